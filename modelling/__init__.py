@@ -1,0 +1,1 @@
+"""Data frames in, typed results out. Nothing here imports QGIS or Qt."""

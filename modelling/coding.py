@@ -1,0 +1,89 @@
+"""Turning traits into small whole numbers, which is what trees and lookup tables work on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .arrays import Floats, Ints
+from .columns import category_key
+
+Codes = NDArray[np.uint8]
+MAX_LEVELS = 250
+# Fewer rows than this say too little about a category, or about a value being empty.
+MIN_ROWS = 8
+
+
+def quantile_edges(numbers: Floats, bins: int) -> Floats:
+    """Edges between bins of about equal count, midway between values so that rounding moves none across."""
+    distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    between = (distinct[1:] + distinct[:-1]) / 2
+    if len(distinct) <= bins:
+        return between
+    last = np.searchsorted(np.cumsum(counts), np.arange(1, bins) * counts.sum() / bins)
+    return between[np.unique(last.clip(max=len(between) - 1))]
+
+
+def level_positions(values: pd.Series, levels: list[str]) -> Ints:
+    """Each row's position among category keys, or -1."""
+    position = {key: index for index, key in enumerate(levels)}
+    per_category = [position.get(category_key(name), -1) for name in values.cat.categories]
+    return np.array([*per_category, -1])[values.cat.codes.to_numpy()]
+
+
+@dataclass(frozen=True)
+class Coder:
+    """The codes of one trait: a number's bin between `edges`, or a category's place in `levels`.
+
+    `unknown` is the code for empty, rare and unseen values.
+    """
+
+    name: str
+    is_category: bool
+    edges: Floats
+    levels: list[str]
+    unknown: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.unknown < self.size <= 256:
+            raise ValueError("codes out of range")
+
+    @property
+    def size(self) -> int:
+        return len(self.levels) if self.is_category else len(self.edges) + 2
+
+    @classmethod
+    def fit(cls, values: pd.Series, bins: int, order_by: Floats) -> "Coder":
+        """Categories are put in the order of their mean of `order_by`, so that one cut parts like from unlike."""
+        name = str(values.name)
+        if not isinstance(values.dtype, pd.CategoricalDtype):
+            numbers = values.to_numpy()
+            edges = quantile_edges(numbers, bins)
+            empty = np.isnan(numbers)
+            if empty.sum() >= MIN_ROWS:
+                return cls(name, False, edges, [], 0)
+            return cls(name, False, edges, [], int(np.searchsorted(edges, np.median(numbers[~empty]))) + 1)
+        groups = pd.Series(order_by).groupby(values.array, observed=True).agg(["size", "mean"])
+        common = groups[groups["size"] >= MIN_ROWS].nlargest(MAX_LEVELS, "size")
+        means = {category_key(level): mean for level, mean in common["mean"].items()} | {"": order_by.mean()}
+        levels = sorted(means, key=lambda key: (means[key], key))
+        return cls(name, True, np.empty(0), levels, levels.index(""))
+
+    def encode(self, values: pd.Series) -> Codes:
+        if self.is_category:
+            positions = level_positions(values, self.levels)
+            return np.where(positions < 0, self.unknown, positions).astype(np.uint8)
+        numbers = values.to_numpy()
+        return np.where(np.isnan(numbers), self.unknown, np.searchsorted(self.edges, numbers) + 1).astype(np.uint8)
+
+
+def fit_coders(values: pd.DataFrame, bins: int, order_by: Floats) -> list[Coder]:
+    return [Coder.fit(values[name], bins, order_by) for name in values.columns]
+
+
+def encode(coders: list[Coder], values: pd.DataFrame) -> Codes:
+    codes = np.empty((len(values), len(coders)), dtype=np.uint8)
+    for index, coder in enumerate(coders):
+        codes[:, index] = coder.encode(values[coder.name])
+    return codes

@@ -1,0 +1,127 @@
+"""Finding a field, and reducing it to its distinct values so that each is parsed once."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..arrays import Flags, Ints
+from ..errors import InputError, listed
+
+SHAPEFILE_NAME_LENGTH = 10
+BLANKS = {"", "-", "--", "–", "?", "n/a", "n.a.", "#n/a", "na", "nan", "null", "<null>", "unknown", "unbekannt", "k.a."}
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_UNNAMED = re.compile(r"(field_?|unnamed: )\d+", re.IGNORECASE)
+
+
+def as_text(value: object) -> str:
+    """One spelling for 17, 17.0 and ' 17'."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    text = str(value).strip()
+    whole = text.endswith("0") and _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def find_field(name: str, fields: Sequence[str]) -> str | None:
+    """The field meant by `name`, ignoring case, outer spaces and a Shapefile's truncation."""
+    if name in fields:
+        return name
+    wanted = name.strip().casefold()
+    plain = {candidate: candidate.strip().casefold() for candidate in fields}
+    cut = SHAPEFILE_NAME_LENGTH
+    same = [candidate for candidate, text in plain.items() if text == wanted]
+    truncated = [candidate for candidate, text in plain.items() if wanted[:cut] == text or text[:cut] == wanted]
+    found = same or truncated
+    return found[0] if len(found) == 1 else None
+
+
+@dataclass(frozen=True)
+class Column:
+    """A field's distinct values, and for each row its position among them (-1 where empty)."""
+
+    table: str
+    name: str
+    values: NDArray[Any]
+    codes: Ints
+
+    @property
+    def filled(self) -> Flags:
+        return self.codes >= 0
+
+    @property
+    def rows_per_value(self) -> Ints:
+        return np.bincount(self.codes[self.filled], minlength=len(self.values))
+
+    def spread(self, per_value: NDArray[Any], empty: object) -> NDArray[Any]:
+        """A result for each distinct value, as a result for each row."""
+        return np.append(per_value, np.array([empty], dtype=per_value.dtype))[self.codes]
+
+    def without(self, dropped: Flags) -> "Column":
+        """The same column with some of its distinct values emptied."""
+        positions = np.where(dropped, -1, np.cumsum(~dropped) - 1)
+        return Column(self.table, self.name, self.values[~dropped], self.spread(positions, -1))
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"Field '{self.name}' of '{self.table}' {problem}")
+
+    def require_mostly(self, understood: Flags, kind: str) -> None:
+        """A few unreadable values are gaps in the records; many mean that it is the wrong field."""
+        rows = self.rows_per_value
+        if rows[~understood].sum() > max(rows.sum() / 2, 2):
+            raise self.error(
+                f"does not hold {kind}: it has {listed(map(as_text, self.values[~understood]), 3)}. "
+                "Choose another field, or correct the values."
+            )
+
+
+@dataclass(frozen=True)
+class Table:
+    """A data frame, with the name by which messages refer to it and any renamed fields (old to new)."""
+
+    frame: pd.DataFrame
+    name: str
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, fallback: str, renamed: Mapping[str, str] | None = None) -> "Table":
+        return cls(frame, frame.attrs.get("name", fallback), renamed or {})
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def find(self, name: str) -> str | None:
+        fields = [str(column) for column in self.frame.columns]
+        old = find_field(name, list(self.renamed))
+        return (old and find_field(self.renamed[old], fields)) or find_field(name, fields)
+
+    def field(self, name: str) -> str:
+        found = self.find(name)
+        if found is not None:
+            return found
+        fields = self.frame.attrs.get("fields", [str(column) for column in self.frame.columns])
+        advice = "Choose one of them or, if it was renamed since the model was trained, set FIELD_MAP (old=new)."
+        if len(fields) == 1 or any(_UNNAMED.fullmatch(text) for text in fields):
+            advice = (
+                "The field names do not seem to be in the first row, or the separator was not recognised. "
+                "Delete any title above them, or load the file with Add Delimited Text Layer."
+            )
+        raise InputError(f"'{self.name}' has no field '{name}'. Its fields are {listed(fields, 30)}. {advice}")
+
+    def column(self, name: str, unknown: Iterable[str] = (), blanks: Iterable[str] = BLANKS) -> Column:
+        """A field in which the usual blanks, and the user's values for `unknown`, are empty."""
+        found = self.field(name)
+        series = self.frame[found]
+        codes, distinct = pd.factorize(series)
+        values = np.asarray(distinct, dtype=None if pd.api.types.is_numeric_dtype(series) else object)
+        column = Column(self.name, found, values, codes)
+        missing = {as_text(text).casefold() for text in unknown}
+        if values.dtype.kind in "iuf":
+            numbers = pd.to_numeric(pd.Series(sorted(missing), dtype=object), errors="coerce")
+            return column.without(np.isin(values, numbers) | ~np.isfinite(values))
+        missing.update(blanks)
+        return column.without(np.array([as_text(value).casefold() in missing for value in values], dtype=bool))

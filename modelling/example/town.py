@@ -1,0 +1,41 @@
+"""The whole invented town, as tables."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from ..errors import InputError
+from ..limits import MAX_TOWN_PIPES, MIN_TOWN_PIPES
+from ..progress import SILENT, Progress
+from .sewers import invent_sewers
+from .streets import lay_out
+
+# Open sea in the South Atlantic, so that nobody takes the town for a real one.
+CRS = "EPSG:32728"
+ORIGIN = np.array([500_000.0, 7_000_000.0])
+
+
+@dataclass(frozen=True)
+class Town:
+    """Geometries are in metres. `sewer_truth` holds what no utility knows: true years, and true grades now and later."""
+
+    districts: pd.DataFrame
+    sewers: pd.DataFrame
+    inspections: pd.DataFrame
+    sewer_truth: pd.DataFrame
+
+
+def invent_town(size: int = 5000, seed: int = 0, year: int | None = None, progress: Progress = SILENT) -> Town:
+    """A town with `size` sewers, whose records end as `year` begins."""
+    if not MIN_TOWN_PIPES <= size <= MAX_TOWN_PIPES:
+        raise InputError(f"SIZE must be from {MIN_TOWN_PIPES} to {MAX_TOWN_PIPES:,} pipes.")
+    # A stream for each part, so that a change to one part leaves the others as they are.
+    for_streets, for_sewers = np.random.default_rng(seed).spawn(2)
+    plan = lay_out(size, for_streets, progress.part(0, 0.6, "Laying out the streets"))
+    progress.part(0.6, 1, "Ageing and inspecting the sewers")
+    sewers = invent_sewers(plan.runs, year or dt.date.today().year, ORIGIN, for_sewers)
+    outlines = shapely.transform(plan.districts["geometry"].to_numpy(), lambda points: points + ORIGIN)
+    return Town(plan.districts.assign(geometry=outlines), sewers.pipes, sewers.inspections, sewers.truth)

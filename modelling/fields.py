@@ -1,0 +1,93 @@
+"""Every output field, declared once. Sinks, styles, help and the reference all come from here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Field:
+    """`kind` is int, float or str. A name with a placeholder such as <h> stands for a field per value."""
+
+    name: str
+    kind: type
+    alias: str
+    meaning: str
+
+    @property
+    def placeholder(self) -> str:
+        found = re.search(r"<\w>", self.name)
+        return found[0] if found else ""
+
+    def matches(self, name: str, prefix: str = "") -> bool:
+        pattern = re.escape(prefix) + re.sub(r"<\w>", r"\\d+", self.name)
+        return re.fullmatch(pattern, name, re.IGNORECASE) is not None
+
+
+def expand(fields: Sequence[Field], values: Mapping[str, Mapping[int, str]]) -> list[Field]:
+    """The fields of one run. `values` gives, for each placeholder, its numbers and their words for the alias."""
+    expanded = []
+    for field in fields:
+        mark = field.placeholder
+        if not mark:
+            expanded.append(field)
+        for number, words in values[mark].items() if mark else ():
+            expanded.append(replace(field, name=field.name.replace(mark, str(number)), alias=field.alias.replace(mark, words)))
+    return expanded
+
+
+CONDITION = [
+    Field("cond_class", int, "Condition class", "The class in the base year, by CLASS_RULE. 1 is best."),
+    Field("cond_name", str, "Condition", "The name of that class. The last class is always 'poor'."),
+    Field("cond_p<k>", float, "Chance of <k>", "The probability of each class in the base year."),
+    Field("p_poor", float, "Chance of poor condition", "The probability of the last class in the base year."),
+    Field("cond_<h>", int, "Condition class in <h>", "The class h years after the base year, if nothing is renewed."),
+    Field("p_poor_<h>", float, "Chance of poor in <h>", "The probability of poor condition h years after the base year."),
+    Field(
+        "poor_year",
+        int,
+        "Year of turning poor",
+        "The first year, from the base year on, with p_poor at 0.5 or more. Empty if over 100 years off.",
+    ),
+    Field("last_class", int, "Last inspected class", "The class at the last inspection since laying or lining."),
+    Field("last_insp", int, "Year of last inspection", "The year of that inspection."),
+    Field("base_year", int, "Base year", "The year that the prediction is for."),
+    Field("cond_why", str, "Main reasons", "The last grade, and what most raises or lowers the chance of poor."),
+    Field("cond_note", str, "Note", "What was estimated or ignored, or why there is no prediction."),
+]
+
+K_MEANINGS = [
+    "Gap between predicted and inspected share: good",
+    "Gap between predicted and inspected share: medium",
+    "Gap between predicted and inspected share: poor",
+    "The same gap at ages 51 to 75: good",
+    "The same gap at ages 51 to 75: medium",
+    "The same gap at ages 51 to 75: poor",
+    "Good pipes predicted good",
+    "Medium pipes predicted medium",
+    "Poor pipes predicted poor",
+    "Medium pipes predicted good",
+    "Poor pipes predicted good",
+    "Good pipes predicted poor",
+]
+
+CONDITION_SCORES = [
+    Field("auc_poor", float, "AUC poor", "The chance that a poor pipe is ranked above one that is not."),
+    Field("rps", float, "Ranked probability score", "The mean squared error of the probabilities. Lower is better."),
+    Field("k_network", float, "K_Network", "The root mean square of K1 to K6. Lower is better."),
+    Field("k_pipe", float, "K_Pipe", "The root mean square of the errors in K7 to K12. Lower is better."),
+    *(Field(f"k{number}", float, f"K{number}", f"{meaning}, in per cent.") for number, meaning in enumerate(K_MEANINGS, 1)),
+]
+
+CONDITION_COMPARISON = [
+    Field("method", str, "Method", "boosted, forest or gompitz."),
+    *CONDITION_SCORES,
+    Field("auc_area", float, "AUC poor, whole areas", "The AUC with whole areas held out. Empty without geometry."),
+    Field("rps_area", float, "Score, whole areas", "The ranked probability score with whole areas held out."),
+    Field(
+        "improving",
+        float,
+        "Pipes that improve (%)",
+        "Pipes whose raw chance of poor falls by a point or more within 20 years, before it is held monotone.",
+    ),
+]

@@ -1,0 +1,225 @@
+"""A pipe layer, cleaned: who each pipe is, when it lived, where it lies and what is known about it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Flags, Floats, Ints, Texts
+from .columns import Column, Dates, Table, looks_numeric, read_categories, read_dates, read_ids, read_numbers
+from .errors import InputError
+from .geometry import measure
+from .notes import Notes
+
+MILLIMETRES = {"mm": 1.0, "in": 25.4, "m": 1000.0}
+METRES = {"m": 1.0, "ft": 0.3048}
+USUAL_DIAMETER_MM = 250.0
+MAX_PREDICTORS = 100
+# An id on more features than this is a placeholder, not one pipe drawn in parts.
+MAX_FEATURES_PER_ID = 20
+
+
+@dataclass(frozen=True)
+class NetworkFields:
+    """Which field of the pipe layer holds what. An empty name means that there is no such field."""
+
+    pipe_id: str = ""
+    installed: str = ""
+    material: str = ""
+    diameter: str = ""
+    diameter_unit: str = "auto"
+    length: str = ""
+    length_unit: str = "m"
+    predictors: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
+    missing_values: list[str] = field(default_factory=list)
+    rehabilitated: str = ""
+    retired: str = ""
+
+    def __post_init__(self) -> None:
+        if self.diameter_unit not in {"auto", *MILLIMETRES} or self.length_unit not in METRES:
+            raise InputError("DIAMETER_UNIT must be auto, mm, in or m, and LENGTH_UNIT m or ft.")
+        if len({*self.predictors, *self.categorical}) > MAX_PREDICTORS:
+            raise InputError(f"Choose at most {MAX_PREDICTORS} predictors.")
+
+    def names(self) -> list[str]:
+        single = [self.pipe_id, self.installed, self.material, self.diameter, self.length]
+        dates = [self.rehabilitated, self.retired]
+        return [name for name in (*single, *self.predictors, *self.categorical, *dates) if name]
+
+
+@dataclass(frozen=True)
+class Trait:
+    """One thing known about every pipe, from which a model may learn.
+
+    `role` is material, diameter, length, drawn_length, lined or predictor. `typical` is a number's median.
+    """
+
+    name: str
+    role: str
+    is_category: bool
+    typical: float = np.nan
+
+
+@dataclass(frozen=True)
+class Network:
+    """One entry per feature of the layer. Features that are the same pipe share a value of `pipe`."""
+
+    name: str
+    ids: Texts
+    labels: Texts
+    pipe: Ints
+    installed: Dates
+    lined: Dates
+    retired: Dates
+    centres: Floats
+    lengths: Floats
+    traits: list[Trait]
+    values: pd.DataFrame
+    notes: Notes
+    remarks: list[str]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def values_when(self, rows: Ints, is_lined: Flags) -> pd.DataFrame:
+        """The traits of some pipes, before or after any lining."""
+        values = self.values.iloc[rows].reset_index(drop=True)
+        for trait in self.traits:
+            if trait.role == "lined":
+                values[trait.name] = is_lined.astype(float)
+        return values
+
+
+def trait_name(traits: list[Trait], role: str) -> str:
+    return next((trait.name for trait in traits if trait.role == role), "")
+
+
+def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None = None) -> Network:
+    """Clean a pipe layer. Give a model's `traits` to read the layer as the model's own was read."""
+    if not len(table):
+        raise InputError(f"'{table.name}' has no features. Check its filter and selection.")
+    centres, drawn_lengths = measure(table.frame)
+    ids = read_ids(table.column(fields.pipe_id, blanks=[""])) if fields.pipe_id else np.full(len(table), None)
+    labels = ids.copy()
+    unnamed = np.flatnonzero(pd.isna(ids))
+    labels[unnamed] = [f"row {row + 1}" for row in unnamed.tolist()]
+    notes, remarks = Notes(labels), list[str]()
+
+    def dates(name: str) -> Dates:
+        return read_dates(table.column(name, fields.missing_values)) if name else Dates.unknown(len(table))
+
+    installed, lined, retired = dates(fields.installed), dates(fields.rehabilitated), dates(fields.retired)
+    lined_too_early = lined.year < installed.year
+    notes.add(lined_too_early, "lining ignored, as it is dated before the installation")
+    lined = Dates(np.where(lined_too_early, np.nan, lined.year), lined.day, lined.unsettled)
+    remarks += _spike(installed.year, fields.installed)
+
+    learning = traits is None
+    if traits is None:
+        traits = _choose_traits(table, fields, drawn=not np.isnan(drawn_lengths).all())
+    columns = {trait.name: _read_trait(table, fields, trait, drawn_lengths, remarks) for trait in traits}
+    values = pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
+    if learning:
+        traits = [
+            trait if trait.is_category else Trait(trait.name, trait.role, False, _median(columns[trait.name]))
+            for trait in traits
+        ]
+    length_field = trait_name(traits, "length")
+    lengths = values[length_field].to_numpy() if length_field else drawn_lengths
+
+    features_per_id = pd.Series(ids).groupby(ids).transform("size").to_numpy()
+    placeholder = features_per_id > MAX_FEATURES_PER_ID
+    notes.add(placeholder, f"id ignored, as more than {MAX_FEATURES_PER_ID} features have it")
+    ids = np.where(placeholder, np.array(None), ids)
+    pipe = _identify(ids, installed.year, centres, values)
+    return Network(
+        table.name, ids, labels, pipe, installed, lined, retired, centres, lengths, traits, values, notes, remarks
+    )
+
+
+def _choose_traits(table: Table, fields: NetworkFields, drawn: bool) -> list[Trait]:
+    traits = {}
+    for role, name in (("material", fields.material), ("diameter", fields.diameter), ("length", fields.length)):
+        if name:
+            traits[table.field(name)] = Trait(table.field(name), role, role == "material")
+    coded = [table.field(name) for name in fields.categorical]
+    # These have a job of their own. As predictors they would let a pipe get younger, or name it outright.
+    reserved = [fields.pipe_id, fields.installed, fields.rehabilitated, fields.retired]
+    taken = {table.field(name) for name in reserved if name}
+    for name in [*map(table.field, fields.predictors), *coded]:
+        if name not in traits and name not in taken:
+            numeric = name not in coded and looks_numeric(table.column(name, fields.missing_values))
+            traits[name] = Trait(name, "predictor", not numeric)
+    if drawn and not fields.length:
+        traits.setdefault("drawn length", Trait("drawn length", "drawn_length", False))
+    if fields.rehabilitated:
+        traits.setdefault("being lined", Trait("being lined", "lined", False))
+    return list(traits.values())
+
+
+def _read_trait(
+    table: Table, fields: NetworkFields, trait: Trait, drawn_lengths: Floats, remarks: list[str]
+) -> Floats | pd.Categorical:
+    if trait.role == "lined":
+        return np.zeros(len(table))
+    if trait.role == "drawn_length":
+        return drawn_lengths.round(1)
+    column = table.column(trait.name, fields.missing_values)
+    if trait.is_category:
+        return read_categories(column)
+    numbers = read_numbers(column)
+    if trait.role == "predictor":
+        return numbers
+    numbers = np.where(numbers > 0, numbers, np.nan)
+    if trait.role == "diameter":
+        return (numbers * MILLIMETRES[_diameter_unit(column, numbers, fields, trait, remarks)]).round(1)
+    numbers = numbers * METRES[fields.length_unit]
+    return np.where(np.isnan(numbers), drawn_lengths, numbers).round(2)
+
+
+def _diameter_unit(column: Column, numbers: Floats, fields: NetworkFields, trait: Trait, remarks: list[str]) -> str:
+    if fields.diameter_unit != "auto":
+        return fields.diameter_unit
+    usual = trait.typical if trait.typical > 0 else USUAL_DIAMETER_MM
+    median = _median(numbers)
+    unit = min(MILLIMETRES, key=lambda name: abs(np.log(median * MILLIMETRES[name] / usual)))
+    if unit != "mm":
+        remarks.append(f"'{column.name}' has a median of {median:g} and was read in the unit '{unit}'.")
+    return unit
+
+
+def _median(numbers: Floats | pd.Categorical) -> float:
+    return float(pd.Series(numbers).dropna().median())
+
+
+def _spike(years: Floats, name: str) -> list[str]:
+    """A year far more common than the years around it is often a default that somebody typed."""
+    counts = pd.Series(years).value_counts()
+    if len(counts) < 10:
+        return []
+    year, rows = counts.index[0], counts.iloc[0]
+    around = counts[abs(counts.index - year) <= 5].sum() - rows
+    if rows < 0.05 * counts.sum() or rows < max(2 * around, 20):
+        return []
+    return [
+        f"{rows:,} pipes have {year:.0f} in '{name}', far more than the years around it. They were kept. "
+        "If that value stands for 'unknown', add it to MISSING_VALUES."
+    ]
+
+
+def _identify(ids: Texts, installed: Floats, centres: Floats, values: pd.DataFrame) -> Ints:
+    """A number for each pipe, in an order that does not depend on the order of the rows.
+
+    Features are one pipe if they share an id and a year or, lacking an id, a place and every trait.
+    """
+    named = pd.DataFrame({"id": ids, "installed": installed})
+    keys = pd.util.hash_pandas_object(named, index=False, categorize=False).to_numpy(copy=True)
+    unnamed = pd.isna(ids)
+    if unnamed.any():
+        described = values[unnamed].set_axis(range(values.shape[1]), axis=1)
+        described = described.assign(x=centres[unnamed, 0], y=centres[unnamed, 1], installed=installed[unnamed])
+        hashes = pd.util.hash_pandas_object(described, index=False)
+        copy = np.where(np.isnan(centres[unnamed, 0]), hashes.groupby(hashes).cumcount(), 0)
+        keys[unnamed] = pd.util.hash_array(hashes.to_numpy() + copy.astype(np.uint64))
+    return np.unique(keys, return_inverse=True)[1]

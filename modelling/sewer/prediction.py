@@ -1,0 +1,114 @@
+"""The condition of every pipe, now and in later years, as the output fields."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints, Texts
+from ..errors import InputError
+from ..fields import CONDITION, Field, expand
+from ..horizons import base_year, read_horizons
+from ..progress import SILENT, Progress
+from ..reasons import Wording, explain, spelt, trait_wording
+from ..threads import chunks, in_threads
+from .forecast import NEVER
+from .model import ConditionModel
+from .outlook import Outlook, prepare_outlook
+from .rules import by_shares, by_thresholds
+from .sample import class_probabilities
+
+CLASS_RULES = ("shares", "detect")
+_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`table` has the output `fields` for every input row. `worse` is by pipe in service, year and class."""
+
+    table: pd.DataFrame
+    fields: list[Field]
+    outlook: Outlook
+    horizons: list[int]
+    class_rule: str
+    worse: Floats
+
+
+def predict(
+    model: ConditionModel,
+    pipes: pd.DataFrame,
+    inspections: pd.DataFrame | None = None,
+    year: int | None = None,
+    horizons: Iterable[object] = (5, 10),
+    class_rule: str = "shares",
+    age_now: str = "",
+    field_map: Mapping[str, str] | None = None,
+    progress: Progress = SILENT,
+) -> Prediction:
+    """Predict `year` (this year by default) and `horizons` years after it, from the inspections made by then."""
+    year, ahead = base_year(year), read_horizons(horizons)
+    if class_rule not in CLASS_RULES:
+        raise InputError("CLASS_RULE must be shares or detect.")
+    checking = progress.part(0, 0.35, "Checking the pipes and inspections")
+    outlook = prepare_outlook(model, pipes, inspections, year, age_now, field_map, checking)
+    years = np.array([0, *ahead])
+
+    def work(part: slice) -> tuple[Floats, Ints, Floats]:
+        found, curves = outlook.forecast(part, years)
+        return found.worse, found.years_to_poor, curves.drivers(outlook.age[part]).astype(np.float32)
+
+    parts = in_threads(work, chunks(len(outlook.rows)), progress.part(0.35, 0.85, "Forecasting"))
+    worse, years_to_poor, drivers = map(np.concatenate, zip(*parts, strict=True))
+    classes = _classes(outlook, worse, class_rule)
+    progress.update(0.9)
+
+    names = model.classes.names
+    chances = class_probabilities(worse[:, 0].round(_DECIMALS)).round(_DECIMALS)
+    poor = worse[:, :, -1].round(_DECIMALS)
+    columns: dict[str, Any] = {
+        "cond_class": classes[0] + 1,
+        "cond_name": np.array(names, dtype=object)[classes[0]],
+        **{f"cond_p{index + 1}": chances[:, index] for index in range(len(names))},
+        "p_poor": poor[:, 0],
+        **{f"cond_{horizon}": classes[index] + 1 for index, horizon in enumerate(ahead, 1)},
+        **{f"p_poor_{horizon}": poor[:, index] for index, horizon in enumerate(ahead, 1)},
+        "poor_year": np.where(years_to_poor == NEVER, np.nan, year + years_to_poor),
+        "last_class": np.where(outlook.last_class < 0, np.nan, outlook.last_class + 1),
+        "last_insp": outlook.last_year,
+        "cond_why": _reasons(outlook, drivers),
+    }
+    table = pd.DataFrame({name: pd.Series(values, outlook.rows, values.dtype) for name, values in columns.items()})
+    table = table.reindex(range(len(pipes)))
+    table = table.assign(base_year=year, cond_note=pd.Series(outlook.network.notes.texts(), dtype=object))
+    fields = expand(CONDITION, {"<k>": dict(enumerate(names, 1)), "<h>": {horizon: str(year + horizon) for horizon in ahead}})
+    table = table[[field.name for field in fields]].astype({field.name: "Int64" for field in fields if field.kind is int})
+    return Prediction(table.set_axis(pipes.index), fields, outlook, ahead, class_rule, worse)
+
+
+def _classes(outlook: Outlook, worse: Floats, class_rule: str) -> list[Ints]:
+    """For each year. No pipe is better than at its last inspection, or than in the year before."""
+    classes = [outlook.last_class.clip(0)]
+    for chances in worse.transpose(1, 0, 2):
+        if class_rule == "shares":
+            classes.append(by_shares(chances, classes[-1], outlook.pipes.pipe))
+        else:
+            classes.append(np.maximum(by_thresholds(chances, outlook.model.thresholds), classes[-1]))
+    return classes[1:]
+
+
+def _reasons(outlook: Outlook, drivers: Floats) -> Texts:
+    wordings: list[Wording] = [
+        lambda rows, _: spelt(outlook.age[rows], "age {}"),
+        *(trait_wording(trait, outlook.pipes.values[trait.name]) for trait in outlook.model.traits),
+        lambda _, raises: f"nearby pipes graded {'worse' if raises else 'better'} than expected",
+    ]
+    texts = explain(drivers, wordings)
+    names = outlook.model.classes.names
+    seen = np.flatnonzero(outlook.last_class >= 0)
+    graded = np.array([f"Graded {name}" for name in names], dtype=object)[outlook.last_class[seen]]
+    graded += spelt(pd.Series(outlook.last_year[seen]), " in {}")
+    # Once a pipe is graded poor, nothing else bears on its forecast.
+    texts[seen] = np.where(outlook.last_class[seen] == len(names) - 1, graded, graded + ". " + texts[seen])
+    return texts

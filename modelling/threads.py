@@ -1,0 +1,36 @@
+"""Parallel work in threads. A process pool would relaunch QGIS on Windows and macOS."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from .progress import Progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WORKERS = min(os.cpu_count() or 1, 8)
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
+    """`work` on each item, with the results in order. Only the calling thread reports progress."""
+
+    def unless_cancelled(item: Item) -> Result:
+        progress.check()
+        return work(item)
+
+    results = []
+    pool = ThreadPoolExecutor(WORKERS)
+    try:
+        for result in pool.map(unless_cancelled, items):
+            results.append(result)
+            progress.update(len(results) / len(items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
+
+
+def chunks(count: int, size: int = 8192) -> list[slice]:
+    """Slices that cover `count` rows; at least one, so that results can always be concatenated."""
+    return [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
