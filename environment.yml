@@ -1,4 +1,4 @@
-# The development environment that dev.py builds. Python libraries that users need are in requirements.txt.
+# The development environment that dev.py builds. What users need is in requirements.txt.
 channels:
   - conda-forge
   - nodefaults
@@ -9,14 +9,25 @@ dependencies:
   - pandas>=3
   - scipy
   - shapely
-  - scikit-learn
-  - statsmodels
   - numba
+  - scikit-learn
+  - threadpoolctl
   - matplotlib-base
   - jinja2
+  - statsmodels
+  - imbalanced-learn
+  - python-duckdb
+  - openpyxl
   - charset-normalizer
   - pytest
+  - pytest-xdist
   - hypothesis
   - ruff
   - mypy
+  - psutil
   - pip
+  - pip:
+      # conda-forge's tslearn does not solve beside QGIS.
+      - tslearn
+      - import-linter
+      - dtaidistance

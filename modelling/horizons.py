@@ -11,7 +11,9 @@ def read_horizons(horizons: Iterable[object]) -> list[int]:
     texts = [word.removesuffix(".0") for horizon in horizons for word in str(horizon).split()]
     wrong = [text for text in texts if not (text.isdecimal() and len(text) < 4 and 1 <= int(text) <= MAX_YEARS_AHEAD)]
     if wrong:
-        raise InputError(f"HORIZONS must be whole years from 1 to {MAX_YEARS_AHEAD}, such as 5,10, not {listed(wrong)}.")
+        raise InputError(
+            f"HORIZONS must be whole years from 1 to {MAX_YEARS_AHEAD}, such as 5,10, not {listed(wrong)}."
+        )
     years = sorted(set(map(int, texts)))
     if len(years) > MAX_HORIZONS:
         raise InputError(f"Give at most {MAX_HORIZONS} HORIZONS.")

@@ -53,7 +53,11 @@ def trait_wording(trait: Trait, values: pd.Series) -> Wording:
         else:
             options = [f"low {name}", f"usual {name}", f"high {name}"]
             if name == "length" or trait.role == "diameter":
-                options = ["short pipe", "usual length", "long pipe"] if name == "length" else ["narrow pipe", "usual diameter", "wide pipe"]
+                options = (
+                    ["short pipe", "usual length", "long pipe"]
+                    if name == "length"
+                    else ["narrow pipe", "usual diameter", "wide pipe"]
+                )
             texts = np.array(options, dtype=object)[np.sign(some - trait.typical).fillna(0).to_numpy(dtype=int) + 1]
         texts[some.isna().to_numpy()] = f"{name} unknown"
         return texts

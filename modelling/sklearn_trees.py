@@ -25,8 +25,12 @@ def _convert(estimators: Sequence[Any], seen: Sequence[int], classes: int, featu
     for estimator in estimators:
         tree = estimator.tree_
         leaf = tree.children_left < 0
-        children = np.where(leaf[:, None], np.arange(len(leaf))[:, None], np.c_[tree.children_left, tree.children_right])
+        children = np.where(
+            leaf[:, None], np.arange(len(leaf))[:, None], np.c_[tree.children_left, tree.children_right]
+        )
         value = np.zeros((len(leaf), classes))
         value[:, seen] = tree.value[:, 0] / tree.value[:, 0].sum(axis=1, keepdims=True) / len(estimators)
-        converted.append((np.where(leaf, 0, tree.feature), np.where(leaf, 0, np.floor(tree.threshold)), children, value))
+        converted.append(
+            (np.where(leaf, 0, tree.feature), np.where(leaf, 0, np.floor(tree.threshold)), children, value)
+        )
     return Trees.joined(features, classes, converted)

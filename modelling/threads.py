@@ -3,7 +3,10 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from .progress import Progress
 
@@ -34,3 +37,8 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: 
 def chunks(count: int, size: int = 8192) -> list[slice]:
     """Slices that cover `count` rows; at least one, so that results can always be concatenated."""
     return [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For a whole run. BLAS's idle threads spin, and take the processors from ours."""
+    return ThreadpoolController().limit(limits=1, user_api="blas")

@@ -1,5 +1,6 @@
 """Decision trees as plain arrays, and the one evaluator that serves every tree method."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,7 +51,7 @@ class Trees:
             raise ValueError("the trees are not sound")
 
     @classmethod
-    def joined(cls, features: int, outputs: int, trees: list[tuple[Ints, Ints, Ints, Floats]]) -> "Trees":
+    def joined(cls, features: int, outputs: int, trees: Sequence[tuple[Ints, Ints, Ints, Floats]]) -> "Trees":
         """From each tree's feature, cut, children and value, with its nodes numbered from 0."""
         roots = np.cumsum([0, *(len(tree[0]) for tree in trees)])[:-1]
 

@@ -52,7 +52,8 @@ def read_dates(column: Column, recent: bool = False) -> Dates:
     serial = 2 * sum(day in _SERIAL_DAYS for day in days) > len(days)
     placeholder = np.array([bool(_PLACEHOLDER.fullmatch(text)) for text in texts], dtype=bool)
     parsed = [
-        _UNREADABLE if blank else _parse(text, day_first, serial) for text, blank in zip(texts, placeholder, strict=True)
+        _UNREADABLE if blank else _parse(text, day_first, serial)
+        for text, blank in zip(texts, placeholder, strict=True)
     ]
     year, month, day = np.array(parsed, dtype=float).reshape(-1, 3).T
 

@@ -13,6 +13,7 @@ from ..arrays import Floats, Ints, Texts
 from .streets import smooth_field
 
 CLASSES = "1,2|3|4,5"
+PREDICTORS = ["sewer_type", "shape", "depth", "slope", "soil", "groundwater", "trees", "road_class", "district"]
 TRUTH_HORIZONS = (0, 5, 10, 20, 50)
 RECORD_YEARS = 22
 # Typical years until grade 4, and the share of those years spent in grades 1 to 4.
@@ -95,7 +96,9 @@ def _describe(runs: pd.DataFrame, ends: Floats, random: np.random.Generator) -> 
     count, street, main_road = len(runs), runs["street"].to_numpy(), runs["main_road"].to_numpy()
     streets, centres = street.max() + 1, ends.mean(axis=1)
     sizes = np.array([150, 200, 250, 300, 400, 500, 600, 800, 1000, 1200])
-    diameter = sizes[(random.binomial(5, 0.35, streets)[street] + 4 * main_road + (random.random(count) < 0.1)).clip(0, 9)]
+    diameter = sizes[
+        (random.binomial(5, 0.35, streets)[street] + 4 * main_road + (random.random(count) < 0.1)).clip(0, 9)
+    ]
     separate = np.where(random.random(streets)[street] < 0.55, "Foul", "Storm")
     sewer_type = np.where(runs["age"] > 70, "Combined", separate)
     depth = (1.6 + diameter / 500 + 0.5 * smooth_field(centres, 900, random) + random.normal(0, 0.25, count)).clip(0.8)

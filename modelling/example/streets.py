@@ -113,7 +113,9 @@ def _quarter(cell: shapely.Polygon, main_roads: Floats, random: np.random.Genera
     blocks = np.r_[main_roads, shapely.get_coordinates(clipped[kept]).reshape(-1, 4)]
     street = pd.factorize(np.r_[1_000_000 + np.arange(len(main_roads)), street[kept]])[0]
     start, span = blocks[:, :2], blocks[:, 2:] - blocks[:, :2]
-    pieces = np.maximum(np.hypot(*span.T) / (PIPE_LENGTH * random.uniform(0.7, 1.3, len(blocks))), 1).round().astype(int)
+    pieces = (
+        np.maximum(np.hypot(*span.T) / (PIPE_LENGTH * random.uniform(0.7, 1.3, len(blocks))), 1).round().astype(int)
+    )
     owner = np.repeat(np.arange(len(blocks)), pieces)
     place = np.arange(len(owner)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
     begin = (place + (place > 0) * random.uniform(-0.25, 0.25, len(owner))) / pieces[owner]

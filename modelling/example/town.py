@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from ..errors import InputError
-from ..limits import MAX_TOWN_PIPES, MIN_TOWN_PIPES
+from ..limits import MAX_TOWN_PIPES, MIN_TOWN_PIPES, TOWN_PIPES
 from ..progress import SILENT, Progress
 from .sewers import invent_sewers
 from .streets import lay_out
@@ -20,7 +20,7 @@ ORIGIN = np.array([500_000.0, 7_000_000.0])
 
 @dataclass(frozen=True)
 class Town:
-    """Geometries are in metres. `sewer_truth` holds what no utility knows: true years, and true grades now and later."""
+    """Geometries are in metres. `sewer_truth` has what no utility knows: true years and grades, now and later."""
 
     districts: pd.DataFrame
     sewers: pd.DataFrame
@@ -28,7 +28,7 @@ class Town:
     sewer_truth: pd.DataFrame
 
 
-def invent_town(size: int = 5000, seed: int = 0, year: int | None = None, progress: Progress = SILENT) -> Town:
+def invent_town(size: int = TOWN_PIPES, seed: int = 0, year: int | None = None, progress: Progress = SILENT) -> Town:
     """A town with `size` sewers, whose records end as `year` begins."""
     if not MIN_TOWN_PIPES <= size <= MAX_TOWN_PIPES:
         raise InputError(f"SIZE must be from {MIN_TOWN_PIPES} to {MAX_TOWN_PIPES:,} pipes.")

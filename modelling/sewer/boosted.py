@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from ..arrays import Floats, Ints
 from ..boosting import Boosting, boost
@@ -18,10 +17,10 @@ from ..progress import Progress
 from ..threads import chunks, in_threads
 from ..trees import Trees
 from .ageing import AgeingCurve, fit_curve
+from .logistic import fit_logistic
 from .method import AGES, Curves, Settings
 from .neighbours import Hearsay, Likeness, Neighbourhood
 from .sample import Pipes, Sample
-from .logistic import fit_logistic
 
 _BINS = 32
 # Keeps every class possible where the curves of two classes would cross.
@@ -114,7 +113,9 @@ class Boosted:
             codes = encode(self.coders, pipes.values)
             boosts, moved = self.trees.evaluate(codes)
             shift = self.curve.offsets(codes) + boosts
-            stretch, heard, said = np.ones_like(shift), np.zeros_like(shift), np.zeros(len(codes))
+            stretch: Floats = np.ones_like(shift)
+            heard: Floats = np.zeros_like(shift)
+            said = np.zeros(len(codes))
             if correction and listener:
                 hearsay = listener.hear(pipes, codes)
                 stretch, heard = correction.linear(hearsay)
@@ -124,7 +125,9 @@ class Boosted:
             for index, effect in enumerate(self.curve.effects):
                 moved[:, index] += effect[codes[:, index], -1]
             kinds = self.curve.kinds(codes)
-            return BoostedCurves(self.curve.by_age, kinds, stretch, stretch * shift + heard, np.c_[moved, said], self.usual)
+            return BoostedCurves(
+                self.curve.by_age, kinds, stretch, stretch * shift + heard, np.c_[moved, said], self.usual
+            )
 
         return curves
 
@@ -154,7 +157,9 @@ def _fit_correction(
     for index, own in enumerate(logits.T):
         design = np.c_[hearsay.shift, explained, explained * own]
         prior, lower = np.array([1, 0, 0.1]), np.array([0, -np.inf, 0])
-        weights.append(fit_logistic(design, worse[:, [index]], sample.weights, own[:, None], 10 * np.eye(3), prior, lower))
+        weights.append(
+            fit_logistic(design, worse[:, [index]], sample.weights, own[:, None], 10 * np.eye(3), prior, lower)
+        )
     edges = [quantile_edges(column, _BINS) for column in hearsay.features.T]
     well_explained = float(np.quantile(explained[explained > 0], 0.2))
     no_trees = Trees.joined(1, sample.classes - 1, [])

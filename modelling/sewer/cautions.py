@@ -53,7 +53,8 @@ def _giveaways(sample: Sample, seed: int) -> list[Caution]:
         alone = auc(worse[:, -1] > 0, guessed[:, -1])
         if skill.max() > _GIVEAWAY_SKILL or alone > _GIVEAWAY_AUC:
             text = (
-                f"'{name}' gives the grade away: alone it reaches an AUC of {alone:.2f} for poor pipes. If it is filled "
+                f"'{name}' gives the grade away: alone it reaches an AUC of {alone:.2f} for poor pipes. If it is "
+                "filled "
                 "in from inspections, every figure here is too good, and pipes that were never inspected will be "
                 "predicted badly. Train again without it."
             )

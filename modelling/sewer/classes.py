@@ -59,11 +59,14 @@ class Classes:
         classes = np.array([words.get(category_key(value), -1) for value in grades.values], dtype=np.int64)
         missing = np.isin([category_key(value) for value in grades.values], [category_key(text) for text in unknown])
         for span in sorted(spans, key=lambda span: (span.low == span.high, span.low)):
-            classes[(numbers >= span.low) & (numbers <= span.high) & (~missing | (span.low == span.high))] = span.position
+            classes[(numbers >= span.low) & (numbers <= span.high) & (~missing | (span.low == span.high))] = (
+                span.position
+            )
         strays = (classes < 0) & ~missing
         if strays.any():
             raise grades.error(
-                f"has grades that are not in CLASSES '{self.text}': {listed(sorted(map(as_text, grades.values[strays])))} "
+                f"has grades that are not in CLASSES '{self.text}': "
+                f"{listed(sorted(map(as_text, grades.values[strays])))} "
                 f"({grades.rows_per_value[strays].sum():,} rows). "
                 "Add them to CLASSES or, if they mean 'not graded', to MISSING_VALUES."
             )
@@ -78,7 +81,9 @@ class Classes:
                 raise InputError(f"CLASSES '{self.text}' has an empty class. {_SYNTAX}")
             for key in keys:
                 span = self._span(key, position)
-                if words.setdefault(key, position) != position or (span and any(_clash(span, other) for other in spans)):
+                if words.setdefault(key, position) != position or (
+                    span and any(_clash(span, other) for other in spans)
+                ):
                     raise InputError(f"CLASSES '{self.text}' puts '{key}' in two classes. Write decimals with a point.")
                 if span:
                     spans.append(span)

@@ -62,7 +62,9 @@ def read_dataset(
     network = read_network(pipe_table, network_fields)
     unusable = {*cohorts, *initial, *rate} - set(network.values.columns)
     if unusable:
-        raise InputError(f"'{unusable.pop()}' is an id, a date or the age, and cannot be a cohort field or a covariate.")
+        raise InputError(
+            f"'{unusable.pop()}' is an id, a date or the age, and cannot be a cohort field or a covariate."
+        )
     remarks = list(network.remarks)
     records = read_records(table, inspection_fields, network_fields.missing_values, network, one_layer)
     grades = table.column(inspection_fields.grade, () if classes.strip() else network_fields.missing_values)
@@ -84,11 +86,15 @@ def read_dataset(
     empty = [trait.name for trait in network.traits if sample.pipes.values[trait.name].isna().all()]
     remarks += [f"'{name}' is empty for every inspected pipe, and was not used." for name in empty]
     network = replace(
-        network, traits=[trait for trait in network.traits if trait.name not in empty], values=network.values.drop(columns=empty)
+        network,
+        traits=[trait for trait in network.traits if trait.name not in empty],
+        values=network.values.drop(columns=empty),
     )
     sample = replace(sample, pipes=replace(sample.pipes, values=sample.pipes.values.drop(columns=empty)))
     cohorts, initial, rate = ([name for name in names if name not in empty] for names in (cohorts, initial, rate))
-    dataset = Dataset(network, network_fields, inspection_fields, one_layer, parsed, sample, len(table), left_out.counts, remarks)
+    dataset = Dataset(
+        network, network_fields, inspection_fields, one_layer, parsed, sample, len(table), left_out.counts, remarks
+    )
     return dataset, replace(settings, cohorts=cohorts, initial_covariates=initial, rate_covariates=rate)
 
 
@@ -106,7 +112,9 @@ def _without_inspection_fields(network: NetworkFields, inspection: InspectionFie
     """Age has its own curve: as a predictor it would stand still in a forecast. The date exists only once inspected."""
     grade = table.field(inspection.grade)
     if grade in map(table.field, network.names()):
-        raise InputError(f"'{grade}' is the grade itself, so it cannot also describe the pipes. Take it out of PREDICTORS.")
+        raise InputError(
+            f"'{grade}' is the grade itself, so it cannot also describe the pipes. Take it out of PREDICTORS."
+        )
     timing = {table.field(name) for name in (inspection.age, inspection.inspected) if name}
     return replace(
         network,
@@ -137,8 +145,11 @@ def _require_enough(sample: Sample, classes: Classes, table: str, left_out: list
     rarest = int(np.argmin(counts))
     if counts[rarest] < MIN_PIPES_PER_CLASS:
         raise InputError(
-            f"Only {counts[rarest]} pipes are in the class '{classes.names[rarest]}' ({classes.text.split('|')[rarest]}), "
+            f"Only {counts[rarest]} pipes are in the class '{classes.names[rarest]}' "
+            f"({classes.text.split('|')[rarest]}), "
             f"and each class needs {MIN_PIPES_PER_CLASS}. Join it to the class beside it in CLASSES."
         )
     if np.ptp(sample.age) == 0:
-        raise InputError(f"Every inspected pipe is {sample.age[0]} years old, so ageing cannot be learnt. Check the dates.")
+        raise InputError(
+            f"Every inspected pipe is {sample.age[0]} years old, so ageing cannot be learnt. Check the dates."
+        )

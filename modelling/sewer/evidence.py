@@ -67,5 +67,7 @@ def gather(records: Records, network: Network, installed: Floats, classes: int, 
             ignored = np.zeros(len(network), dtype=bool)
             ignored[records.row[left_out.texts() == count.reason]] = True
             network.notes.add(ignored, f"an inspection was not used ({count.reason})")
-    assumed = np.isin(sample.row, records.row[undated]) & np.isin(sample.row * 10_000 + sample.year, (records.row * 10_000 + years)[undated])
+    assumed = np.isin(sample.row, records.row[undated]) & np.isin(
+        sample.row * 10_000 + sample.year, (records.row * 10_000 + years)[undated]
+    )
     return Evidence(sample, [count for count in left_out.counts if count.reason != NO_GRADE], np.flatnonzero(assumed))

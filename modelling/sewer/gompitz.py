@@ -98,7 +98,9 @@ class Gompitz:
 
         def histories(members: Flags) -> Histories:
             rows = members.repeat(visits)
-            return Histories(covariates[members], np.r_[0, visits[members].cumsum()], sample.age[rows], sample.condition[rows])
+            return Histories(
+                covariates[members], np.r_[0, visits[members].cumsum()], sample.age[rows], sample.condition[rows]
+            )
 
         some = np.arange(len(values)) % (-(-len(values) // _MOST_POOLED_PIPES) if fields else 1) == 0
         pool = histories(some)
@@ -110,9 +112,14 @@ class Gompitz:
 
         def cohort(index: int) -> Cohort:
             fit = fit_cohort(histories(group == index), pooled.parameters, places, labels, prune, progress.muted())
-            return Cohort(list(map(category_key, spellings[index])), ", ".join(spellings[index]), int(sizes[index]), fit)
+            return Cohort(
+                list(map(category_key, spellings[index])), ", ".join(spellings[index]), int(sizes[index]), fit
+            )
 
-        cohorts = [Cohort([], "All pipes, pooled", int(some.sum()), pooled), *in_threads(cohort, fitted, progress.part(0.3, 1))]
+        cohorts = [
+            Cohort([], "All pipes, pooled", int(some.sum()), pooled),
+            *in_threads(cohort, fitted, progress.part(0.3, 1)),
+        ]
         return cls(fields, terms, cohorts, float(sample.age.mean()))
 
     def informed_by(self, evidence: Sample, progress: Progress) -> Callable[[Pipes], Curves]:
@@ -125,7 +132,9 @@ class Gompitz:
             bounds = np.r_[0, np.cumsum((last - first)[known])]
             visits = np.arange(bounds[-1]) + np.repeat(first[known] - bounds[:-1], np.diff(bounds))
             history = bounds, evidence.age[visits], evidence.condition[visits]
-            marginal.rate[known] += frailty_modes(marginal.alphas[known], marginal.rate[known], marginal.sigma[known], *history)
+            marginal.rate[known] += frailty_modes(
+                marginal.alphas[known], marginal.rate[known], marginal.sigma[known], *history
+            )
             marginal.sigma[known] = 0
             return marginal
 
@@ -134,14 +143,20 @@ class Gompitz:
     def _curves(self, values: pd.DataFrame) -> GompitzCurves:
         group, spellings = _groups(values, self.cohort_fields)
         position = {tuple(cohort.key): index for index, cohort in enumerate(self.cohorts)}
-        own = np.array([position.get(tuple(map(category_key, spelling)), 0) for spelling in spellings], dtype=int)[group]
+        own = np.array([position.get(tuple(map(category_key, spelling)), 0) for spelling in spellings], dtype=int)[
+            group
+        ]
         fits: list[Parameters] = [cohort.fit.parameters for cohort in self.cohorts]
-        alphas, initial, base_rate, rate, sigma = (np.array([getattr(f, name) for f in fits])[own] for name in Parameters.__annotations__)
+        alphas, initial, base_rate, rate, sigma = (
+            np.array([getattr(f, name) for f in fits])[own] for name in Parameters.__annotations__
+        )
         covariates = _design(self.terms, values)
         # What a cohort does to a pipe is told by the pooled fit, in which the cohort fields are covariates.
         defining = np.array([term.trait in self.cohort_fields for term in self.terms], dtype=bool)
         unusual = covariates - np.array([term.usual for term in self.terms])
-        owner = np.array([values.columns == term.trait for term in self.terms]).reshape(len(self.terms), values.shape[1])
+        owner = np.array([values.columns == term.trait for term in self.terms]).reshape(
+            len(self.terms), values.shape[1]
+        )
         return GompitzCurves(
             alphas + (covariates * initial).sum(axis=1, keepdims=True),
             base_rate + (covariates * rate).sum(axis=1),

@@ -43,8 +43,9 @@ class Records:
     unsettled: str
 
     def followed_by(self, other: "Records") -> "Records":
-        arrays = [np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)[:-1]]
-        return Records(*arrays, self.unsettled or other.unsettled)  # type: ignore[call-arg]
+        names = [field.name for field in fields(self) if field.name != "unsettled"]
+        arrays = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names}
+        return Records(**arrays, unsettled=self.unsettled or other.unsettled)
 
     def ages(self, installed: Floats) -> Floats:
         """The years since installation at each inspection."""
@@ -69,9 +70,9 @@ def read_records(table: Table, names: InspectionFields, unknown: list[str], netw
             dates = replace(dates, unsettled=f"'{dates.unsettled}' in field '{names.inspected}' of '{table.name}'")
     # An age of 0 is a real age, whatever 0 means in other fields.
     ages = read_ages(table.column(names.age, set(unknown) - {"0"})) if names.age else np.full(len(table), np.nan)
-    if linked:
-        labels, row = network.labels, np.arange(len(table))
-    else:
+    labels = network.labels
+    row: Ints = np.arange(len(table))
+    if not linked:
         ids = table.column(names.pipe_id, blanks=[""])
         labels = read_ids(ids)
         row = _find_rows(labels, dates.year, network)
@@ -126,7 +127,9 @@ def select(records: Records, network: Network, installed: Floats, classes: int, 
     is_lined = (year > lined) | ((year == lined) & (day >= lined_day))
     age = np.where(is_lined, year - lined, age)
     life = 2 * network.pipe[row] + is_lined
-    visits = pd.DataFrame({"life": life, "age": age, "day": np.nan_to_num(day), "condition": condition})[~left_out.noted]
+    visits = pd.DataFrame({"life": life, "age": age, "day": np.nan_to_num(day), "condition": condition})[
+        ~left_out.noted
+    ]
     repeated = visits.duplicated()
     left_out.add_first(np.isin(np.arange(len(row)), visits.index[repeated]), "repeats another row")
     visits = visits[~repeated].sort_values(list(visits.columns))

@@ -153,7 +153,7 @@ def _covariance(ones: Floats, one: int, others: Floats, other: int, parameters: 
     value *= parameters[_ANY_AGE] + (1 - parameters[_ANY_AGE]) * like_age
     for trait in range(len(parameters) - _FACTORS):
         value *= 1 - (1 - parameters[_FACTORS + trait]) * (ones[one, 3 + trait] != others[other, 3 + trait])
-    return value  # type: ignore[no-any-return]
+    return value
 
 
 @kernel

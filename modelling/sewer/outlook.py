@@ -58,19 +58,29 @@ def prepare_outlook(
 ) -> Outlook:
     fields = replace(model.network_fields, installed="") if age_now else model.network_fields
     if not age_now and not fields.installed:
-        raise InputError("This model was trained without INSTALLED. Set AGE_NOW to the field with the pipes' age in YEAR.")
+        raise InputError(
+            "This model was trained without INSTALLED. Set AGE_NOW to the field with the pipes' age in YEAR."
+        )
     table = Table.of(pipes, "PIPES", field_map)
     network = read_network(table, fields, model.traits)
     progress.update(0.3)
-    records = read_all_records(model, network, table, None if inspections is None else Table.of(inspections, "INSPECTIONS", field_map))
-    recorded = year - read_ages(table.column(age_now, set(fields.missing_values) - {"0"})) if age_now else network.installed.year
+    records = read_all_records(
+        model, network, table, None if inspections is None else Table.of(inspections, "INSPECTIONS", field_map)
+    )
+    recorded = (
+        year - read_ages(table.column(age_now, set(fields.missing_values) - {"0"}))
+        if age_now
+        else network.installed.year
+    )
     # An inspection that gives both its date and the pipe's age tells the year better than any neighbour.
     told = np.full(len(network), np.nan)
     np.fmax.at(told, records.row[records.row >= 0], (records.year - records.age)[records.row >= 0])
     estimated = np.nan_to_num(estimate_years(network, recorded), nan=model.usual_year)
     if np.isnan(estimated).any():
         raise InputError(f"No pipe in '{table.name}' has an age. Check AGE_NOW.")
-    estimated = np.minimum(np.where(np.isnan(told), estimated, told), np.minimum(first_graded(records, network) - np.isnan(told), year))
+    estimated = np.minimum(
+        np.where(np.isnan(told), estimated, told), np.minimum(first_graded(records, network) - np.isnan(told), year)
+    )
     installed = np.where(np.isnan(recorded), estimated, recorded)
 
     notes = network.notes
@@ -89,14 +99,24 @@ def prepare_outlook(
     progress.update(0.5)
     evidence = gather(records, network, installed, len(model.classes), year)
     sample, rows = evidence.sample, np.flatnonzero(live)
-    standing = Pipes(network.pipe[rows], is_lined[rows], network.values_when(rows, is_lined[rows]), network.centres[rows], start[rows])
+    standing = Pipes(
+        network.pipe[rows],
+        is_lined[rows],
+        network.values_when(rows, is_lined[rows]),
+        network.centres[rows],
+        start[rows],
+    )
     last = np.searchsorted(sample.pipes.life, standing.life, side="right") - 1
     last = np.where(np.append(sample.pipes.life, -1)[last] == standing.life, last, -1)
     age = np.minimum(year - start[rows], MAX_AGE).astype(np.int64)
     last_year = np.append(sample.year, np.nan)[last]
     last_age = (age - np.nan_to_num(year - last_year)).clip(0).astype(np.int64)
     undated = np.isin(last, evidence.undated)
-    notes.add(np.isin(np.arange(len(network)), rows[undated]), "last inspection has no date", spelt(last_year[undated].astype(int), "{} assumed"))
+    notes.add(
+        np.isin(np.arange(len(network)), rows[undated]),
+        "last inspection has no date",
+        spelt(last_year[undated].astype(int), "{} assumed"),
+    )
     return Outlook(
         model=model,
         network=network,

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ..arrays import Floats, Ints, Texts
 from ..errors import InputError
-from ..fields import CONDITION, Field, expand
+from ..fields import Field, expand
+from ..fields.sewer import CONDITION
 from ..horizons import base_year, read_horizons
 from ..progress import SILENT, Progress
 from ..reasons import Wording, explain, spelt, trait_wording
@@ -82,8 +83,12 @@ def predict(
     table = pd.DataFrame({name: pd.Series(values, outlook.rows, values.dtype) for name, values in columns.items()})
     table = table.reindex(range(len(pipes)))
     table = table.assign(base_year=year, cond_note=pd.Series(outlook.network.notes.texts(), dtype=object))
-    fields = expand(CONDITION, {"<k>": dict(enumerate(names, 1)), "<h>": {horizon: str(year + horizon) for horizon in ahead}})
-    table = table[[field.name for field in fields]].astype({field.name: "Int64" for field in fields if field.kind is int})
+    fields = expand(
+        CONDITION, {"<k>": dict(enumerate(names, 1)), "<h>": {horizon: str(year + horizon) for horizon in ahead}}
+    )
+    table = table[[field.name for field in fields]].astype(
+        {field.name: "Int64" for field in fields if field.kind is int}
+    )
     return Prediction(table.set_axis(pipes.index), fields, outlook, ahead, class_rule, worse)
 
 

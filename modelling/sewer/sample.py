@@ -29,7 +29,9 @@ class Pipes:
         return 2 * self.pipe + self.is_lined
 
     def take(self, rows: Rows) -> "Pipes":
-        return Pipes(self.pipe[rows], self.is_lined[rows], self.values.iloc[rows], self.centres[rows], self.cohort[rows])
+        return Pipes(
+            self.pipe[rows], self.is_lined[rows], self.values.iloc[rows], self.centres[rows], self.cohort[rows]
+        )
 
 
 @dataclass(frozen=True)

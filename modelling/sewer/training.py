@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..columns import category_key
 from ..network import NetworkFields
 from ..progress import SILENT, Progress
-from ..threads import in_threads
+from ..threads import in_threads, one_blas_thread
 from .cautions import Caution, find_cautions, split_check
 from .dataset import Dataset, read_dataset
 from .forest import vote_factors
@@ -80,13 +80,16 @@ def train(
 ) -> Training:
     """Train on every usable inspection. Give None for `inspections` where the grades are on the pipes."""
     progress.part(0, 0.08, "Checking the pipes and inspections")
-    dataset, settings = read_dataset(pipes, inspections, network_fields, inspection_fields, classes, settings or Settings())
+    dataset, settings = read_dataset(
+        pipes, inspections, network_fields, inspection_fields, classes, settings or Settings()
+    )
     sample, traits = dataset.sample, dataset.network.traits
 
     def fit(chosen: Settings) -> Any:
         return METHODS[chosen.method](sample, traits, chosen, progress.muted())
 
-    validation, method = _validate(dataset, settings, progress.part(0.08, 0.97), fit)
+    with one_blas_thread():
+        validation, method = _validate(dataset, settings, progress.part(0.08, 0.97), fit)
     cautions = find_cautions(dataset, settings.seed)
     categories = {trait.name: sample.pipes.values[trait.name].value_counts() for trait in traits if trait.is_category}
     model = ConditionModel(
@@ -121,13 +124,16 @@ def compare(
 ) -> Comparison:
     """Validate every method on the same held-out pipes."""
     progress.part(0, 0.04, "Checking the pipes and inspections")
-    dataset, settings = read_dataset(pipes, inspections, network_fields, inspection_fields, classes, settings or Settings())
+    dataset, settings = read_dataset(
+        pipes, inspections, network_fields, inspection_fields, classes, settings or Settings()
+    )
     vote_factors(dataset.sample, settings.class_weights)
     marks = np.linspace(0.04, 1, len(METHODS) + 1)
-    validations = {
-        name: _validate(dataset, replace(settings, method=name), progress.part(start, end), lambda _: None)[0]
-        for name, start, end in zip(METHODS, marks, marks[1:], strict=False)
-    }
+    with one_blas_thread():
+        validations = {
+            name: _validate(dataset, replace(settings, method=name), progress.part(start, end), lambda _: None)[0]
+            for name, start, end in zip(METHODS, marks, marks[1:], strict=False)
+        }
     return Comparison(dataset, validations, find_cautions(dataset, settings.seed))
 
 
@@ -158,5 +164,7 @@ def _validate(
         return score(held_out.sample, held_out.worse, by_thresholds(held_out.worse, thresholds))
 
     split = split_check(sample.take(scored), by_pipe[0].test[scored])
-    validation = Validation(settings, found, thresholds, scattered, scores(scattered), areas, areas and scores(areas), split)
+    validation = Validation(
+        settings, found, thresholds, scattered, scores(scattered), areas, scores(areas) if areas else None, split
+    )
     return validation, extra

@@ -57,7 +57,9 @@ def search(sample: Sample, traits: list[Trait], settings: Settings, progress: Pr
 
     def scores_of(candidate: Settings) -> Scores:
         held_out = pool(sample, [run_fold(sample, traits, candidate, fold, muted) for fold in folds])
-        return score(held_out.sample, held_out.worse, by_thresholds(held_out.worse, detection_thresholds(held_out.worse)))
+        return score(
+            held_out.sample, held_out.worse, by_thresholds(held_out.worse, detection_thresholds(held_out.worse))
+        )
 
     def votes_of(candidate: Settings) -> Scores:
         """As in the study, the forest is judged by its weighted vote."""
@@ -66,8 +68,10 @@ def search(sample: Sample, traits: list[Trait], settings: Settings, progress: Pr
             train = sample.take(fold.train)
             coders, features = forest.prepare(train)
             grown = forest.grow(train, features, replace(candidate, trees=_SEARCH_TREES), 1, muted)
-            votes[np.ix_(fold.test, grown.classes_)] = grown.predict_proba(forest.features_of(sample.take(fold.test), coders))
-        tested = votes.any(axis=1)
+            votes[np.ix_(fold.test, grown.classes_)] = grown.predict_proba(
+                forest.features_of(sample.take(fold.test), coders)
+            )
+        tested = np.flatnonzero(votes.any(axis=1))
         return score(sample.take(tested), 1 - votes[tested].cumsum(axis=1)[:, :-1], votes[tested].argmax(axis=1))
 
     def run(candidates: Candidates, part: Progress) -> list[Trial]:
@@ -126,7 +130,9 @@ def _search_gompitz(run: Runner, traits: list[Trait], settings: Settings, progre
         return {" + ".join(group) or "no cohorts": replace(bare, cohorts=list(group)) for group in groups}
 
     singles = run(cohorts([(trait.name,) for trait in traits if trait.is_category] or [()]), progress.part(0, 0.1))
-    fields = [name for trial in _ranked("", "rps", singles).trials[:_CANDIDATE_FIELDS] for name in trial.settings.cohorts]
+    fields = [
+        name for trial in _ranked("", "rps", singles).trials[:_CANDIDATE_FIELDS] for name in trial.settings.cohorts
+    ]
     groups = [group for size in range(2, _MOST_COHORT_FIELDS + 1) for group in combinations(fields, size)]
     first = _ranked("Cohorts", "rps", singles + run(cohorts(groups), progress.part(0.1, 0.75)))
 
@@ -135,7 +141,9 @@ def _search_gompitz(run: Runner, traits: list[Trait], settings: Settings, progre
 
     def adding(names: list[str]) -> Candidates:
         lists = [[*best.settings.rate_covariates, name] for name in names]
-        return {" + ".join(used): replace(best.settings, initial_covariates=used, rate_covariates=used) for used in lists}
+        return {
+            " + ".join(used): replace(best.settings, initial_covariates=used, rate_covariates=used) for used in lists
+        }
 
     alone = _ranked("", "rps", run(adding(remaining), progress.part(0.75, 0.9))).trials
     helpful = [trial for trial in alone if trial.scores.rps < best.scores.rps]

@@ -1,40 +1,6 @@
-"""Every output field, declared once. Sinks, styles, help and the reference all come from here."""
+"""The fields and numbers that the sewer tools give."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-
-
-@dataclass(frozen=True)
-class Field:
-    """`kind` is int, float or str. A name with a placeholder such as <h> stands for a field per value."""
-
-    name: str
-    kind: type
-    alias: str
-    meaning: str
-
-    @property
-    def placeholder(self) -> str:
-        found = re.search(r"<\w>", self.name)
-        return found[0] if found else ""
-
-    def matches(self, name: str, prefix: str = "") -> bool:
-        pattern = re.escape(prefix) + re.sub(r"<\w>", r"\\d+", self.name)
-        return re.fullmatch(pattern, name, re.IGNORECASE) is not None
-
-
-def expand(fields: Sequence[Field], values: Mapping[str, Mapping[int, str]]) -> list[Field]:
-    """The fields of one run. `values` gives, for each placeholder, its numbers and their words for the alias."""
-    expanded = []
-    for field in fields:
-        mark = field.placeholder
-        if not mark:
-            expanded.append(field)
-        for number, words in values[mark].items() if mark else ():
-            expanded.append(replace(field, name=field.name.replace(mark, str(number)), alias=field.alias.replace(mark, words)))
-    return expanded
-
+from . import Field
 
 CONDITION = [
     Field("cond_class", int, "Condition class", "The class in the base year, by CLASS_RULE. 1 is best."),
@@ -42,7 +8,9 @@ CONDITION = [
     Field("cond_p<k>", float, "Chance of <k>", "The probability of each class in the base year."),
     Field("p_poor", float, "Chance of poor condition", "The probability of the last class in the base year."),
     Field("cond_<h>", int, "Condition class in <h>", "The class h years after the base year, if nothing is renewed."),
-    Field("p_poor_<h>", float, "Chance of poor in <h>", "The probability of poor condition h years after the base year."),
+    Field(
+        "p_poor_<h>", float, "Chance of poor in <h>", "The probability of poor condition h years after the base year."
+    ),
     Field(
         "poor_year",
         int,
@@ -76,7 +44,10 @@ CONDITION_SCORES = [
     Field("rps", float, "Ranked probability score", "The mean squared error of the probabilities. Lower is better."),
     Field("k_network", float, "K_Network", "The root mean square of K1 to K6. Lower is better."),
     Field("k_pipe", float, "K_Pipe", "The root mean square of the errors in K7 to K12. Lower is better."),
-    *(Field(f"k{number}", float, f"K{number}", f"{meaning}, in per cent.") for number, meaning in enumerate(K_MEANINGS, 1)),
+    *(
+        Field(f"k{number}", float, f"K{number}", f"{meaning}, in per cent.")
+        for number, meaning in enumerate(K_MEANINGS, 1)
+    ),
 ]
 
 CONDITION_COMPARISON = [

@@ -1,0 +1,1 @@
+"""Speed and accuracy, measured. Each topic's module has `speed(folder)` and `accuracy(folder)`, which print figures."""

@@ -1,0 +1,1 @@
+"""The Processing tools. Heavy libraries are imported when a tool runs, not when QGIS starts."""

@@ -1,0 +1,79 @@
+from functools import partial
+
+from qgis.core import QgsProcessingContext, QgsProcessingOutputVectorLayer
+
+from ...modelling.errors import InputError
+from ...modelling.files import replacing
+from ...modelling.limits import FIRST_YEAR, LAST_YEAR, MAX_TOWN_PIPES, MIN_TOWN_PIPES, TOWN_PIPES
+from .. import parameters as p
+from ..base import TABLES, Algorithm
+from ..guard import place_of_file, refuse_losing_layers
+from ..run import Run
+
+# The layers that other tools take, with the names of the outputs by which a model can chain them.
+_INPUT_LAYERS = {"sewers": "SEWERS", "inspections": "INSPECTIONS"}
+
+
+class CreateExampleData(Algorithm):
+    identifier = "createexampledata"
+    title = "Create example data"
+    topic = "Examples"
+    summary = (
+        "Invents a town to try the tools on. Its GeoPackage has sewers, inspections with the usual gaps and errors, "
+        "districts, and the true condition that no utility knows. Nothing in it is real. Its CLASSES are 1,2|3|4,5."
+    )
+    keywords = "demo,sample,invented"
+    libraries = TABLES
+    modules = (".sinks", "..modelling.example")
+
+    def parameters(self) -> list[p.Parameter]:
+        return [
+            p.whole(
+                "SIZE", "Number of pipes", "How many sewers the town has.", TOWN_PIPES, MIN_TOWN_PIPES, MAX_TOWN_PIPES
+            ),
+            *p.advanced(
+                p.whole(
+                    "YEAR",
+                    "Year",
+                    "The records end as this year begins. This year, if not set.",
+                    None,
+                    FIRST_YEAR + 200,
+                    LAST_YEAR,
+                ),
+                p.seed(),
+            ),
+            p.output_file("OUTPUT", "Example town", "One GeoPackage with every layer.", "GeoPackage (*.gpkg)"),
+        ]
+
+    def initAlgorithm(self, configuration: object = None) -> None:
+        super().initAlgorithm(configuration)
+        for layer, output in _INPUT_LAYERS.items():
+            self.addOutput(QgsProcessingOutputVectorLayer(output, f"Invented {layer}"))
+
+    def execute(self, run: Run) -> None:
+        from ...modelling.example import Town, invent_town
+        from ...modelling.example.town import CRS
+        from ..sinks import add_to_geopackage
+
+        path, progress = run.output_file("OUTPUT"), run.progress
+        place = place_of_file(path)
+        if place.suffix != ".gpkg":
+            raise InputError(f"OUTPUT must be a GeoPackage, ending in .gpkg, not '{path}'.")
+        # Only a file with the table of true grades is an earlier example; a layer named sewers may be real.
+        refuse_losing_layers("OUTPUT", place, list(Town.__annotations__), only_with="sewer_truth")
+        town = vars(invent_town(run.whole("SIZE"), run.whole("SEED"), run.whole("YEAR"), progress.part(0, 0.4)))
+        saving, rows, done = progress.part(0.4, 1, "Saving the town"), sum(map(len, town.values())), 0
+        with replacing(path) as draft:
+            for name, frame in town.items():
+                add_to_geopackage(run, draft, name, frame, CRS, saving.part(done / rows, (done + len(frame)) / rows))
+                done += len(frame)
+        for layer, output in _INPUT_LAYERS.items():
+            run.results[output] = f"{path}|layername={layer}"
+            run.on_main_thread.append(partial(_load, run.results[output], f"Invented {layer}", output))
+
+
+def _load(source: str, name: str, output: str, context: QgsProcessingContext) -> None:
+    if context.project():
+        details = QgsProcessingContext.LayerDetails(name, context.project(), output)
+        details.forceName = True
+        context.addLayerToLoadOnCompletion(source, details)

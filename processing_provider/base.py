@@ -1,0 +1,152 @@
+"""What every algorithm does alike: libraries, guarding the inputs, errors, cancelling and styling."""
+
+import html
+import importlib
+import importlib.util
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterDefinition,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..modelling.errors import Cancelled, InputError
+from ..modelling.fields import Field
+from .guard import refuse_overwriting
+from .run import Run
+
+ICON = str(Path(__file__).parent.parent / "ui" / "icons" / "pipe_outlook.svg")
+# Import names, with the names that pip knows.
+TABLES = {"numpy": "numpy", "pandas": "pandas", "shapely": "shapely"}
+MODELS = TABLES | {
+    "scipy": "scipy",
+    "numba": "numba",
+    "threadpoolctl": "threadpoolctl",
+    "matplotlib": "matplotlib",
+    "jinja2": "Jinja2",
+}
+LEARNING = MODELS | {"sklearn": "scikit-learn"}
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """A subclass declares itself in the class attributes, and implements `parameters` and `execute`.
+
+    `modules` are imported on the main thread before a run, since importing in a worker can crash QGIS.
+    """
+
+    identifier: ClassVar[str]
+    title: ClassVar[str]
+    topic: ClassVar[str]
+    summary: ClassVar[str]
+    keywords: ClassVar[str] = ""
+    libraries: ClassVar[dict[str, str]]
+    modules: ClassVar[Sequence[str]]
+    fields: ClassVar[Sequence[Field]] = ()
+    numbers: ClassVar[Sequence[Field]] = ()
+
+    def parameters(self) -> list[QgsProcessingParameterDefinition]:
+        raise NotImplementedError
+
+    def execute(self, run: Run) -> None:
+        """Read, compute, then write. Outputs are collected by `run`."""
+        raise NotImplementedError
+
+    def modules_for(self, run: Run) -> Sequence[str]:
+        return self.modules
+
+    def name(self) -> str:
+        return self.identifier
+
+    def displayName(self) -> str:
+        return self.title
+
+    def group(self) -> str:
+        return self.topic
+
+    def groupId(self) -> str:
+        return self.topic.lower().replace(" ", "")
+
+    def tags(self) -> list[str]:
+        return self.keywords.split(",")
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
+    def svgIconPath(self) -> str:
+        return ICON
+
+    def shortDescription(self) -> str:
+        return self.summary.split(". ")[0] + "."
+
+    def shortHelpString(self) -> str:
+        fields = [
+            f"<b>{html.escape(field.name)}</b>: {html.escape(field.meaning, quote=False)}" for field in self.fields
+        ]
+        return "\n".join([html.escape(self.summary, quote=False), *fields])
+
+    def createInstance(self) -> "Algorithm":
+        return type(self)()
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        for parameter in self.parameters():
+            self.addParameter(parameter)
+        for number in self.numbers:
+            self.addOutput(QgsProcessingOutputNumber(number.name.upper(), number.alias))
+
+    def canExecute(self) -> tuple[bool, str]:
+        missing = [package for module, package in self.libraries.items() if importlib.util.find_spec(module) is None]
+        if not missing:
+            return True, ""
+        return False, (
+            f"{self.title} needs Python libraries that this QGIS lacks: {', '.join(missing)}. Install them with QGIS's "
+            f"own Python (on Windows, in the OSGeo4W Shell): python -m pip install {' '.join(missing)}"
+        )
+
+    def prepareAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> bool:
+        # qgis_process does not ask canExecute.
+        ready, problem = self.canExecute()
+        if not ready:
+            raise QgsProcessingException(problem)
+        try:
+            self._run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
+            refuse_overwriting(self._run.origins, self._run.destinations)
+        except InputError as error:
+            raise QgsProcessingException(str(error)) from None
+        for module in self.modules_for(self._run):
+            importlib.import_module(module, __package__)
+        return True
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        run = self._run
+        # The worker thread is handed a context of its own.
+        run.context, run.feedback = context, feedback or run.feedback
+        try:
+            self.execute(run)
+        except InputError as error:
+            raise QgsProcessingException(str(error)) from None
+        except Cancelled:
+            raise QgsProcessingException("Cancelled. Nothing was saved.") from None
+        finally:
+            run.layers.clear()
+        run.feedback.setProgress(100)
+        return run.results
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        run = self._run
+        del self._run
+        for finish in run.on_main_thread:
+            finish(context)
+        return run.results

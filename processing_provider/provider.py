@@ -1,0 +1,35 @@
+"""The entry in the Processing toolbox."""
+
+import importlib
+import pkgutil
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from ..modelling.version import plugin_version
+from . import algorithms
+from .base import ICON, Algorithm
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "pipeoutlook"
+
+    def name(self) -> str:
+        return "Pipe Outlook"
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
+    def svgIconPath(self) -> str:
+        return ICON
+
+    def versionInfo(self) -> str:
+        return plugin_version()
+
+    def loadAlgorithms(self) -> None:
+        for found in pkgutil.iter_modules(algorithms.__path__):
+            module = importlib.import_module(f".{found.name}", algorithms.__name__)
+            for member in vars(module).values():
+                if isinstance(member, type) and issubclass(member, Algorithm) and member is not Algorithm:
+                    self.addAlgorithm(member())

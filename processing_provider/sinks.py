@@ -1,0 +1,259 @@
+"""From results to layers. A sink is opened last, every write is checked, and a failed one leaves nothing behind."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from osgeo import gdal
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureSink,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+    QgsVectorFileWriter,
+)
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QDate, QMetaType
+
+from ..modelling.columns.column import SHAPEFILE_NAME_LENGTH
+from ..modelling.errors import InputError, listed
+from ..modelling.fields import Field
+from ..modelling.geometry import GEOMETRY
+from ..modelling.progress import Progress
+from .compat import finalize
+from .frames import BATCH, Layer
+from .guard import Place
+from .run import Run
+from .styles import Look, dress
+
+_TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
+# A layer that has this share of a tool's fields is that tool's own output.
+_OWN_SHARE = 0.6
+
+
+def fields_to_keep(run: Run, name: str, layer_name: str, declared: Sequence[Field]) -> list[int]:
+    """The input's fields less those of an earlier run. Called before the work, so that a clash stops it early."""
+    source, prefix = run.layers[layer_name], run.prefix()
+    names = source.fields.names()
+    ours = [found for found in names if any(field.matches(found, prefix) for field in declared)]
+    fixed = [field for field in declared if not field.placeholder]
+    if sum(any(field.matches(found, prefix) for found in ours) for field in fixed) < _OWN_SHARE * len(fixed):
+        ours = []
+    if prefix and name in run.destinations and run.destinations[name].suffix == ".shp":
+        raise InputError(
+            f"With PREFIX, the new field names are longer than a Shapefile's {SHAPEFILE_NAME_LENGTH} characters. "
+            "Save to a GeoPackage."
+        )
+    kept = [index for index, found in enumerate(names) if found not in ours]
+    _refuse_clash(run, layer_name, kept, fixed)
+    return kept
+
+
+def _refuse_clash(run: Run, layer_name: str, kept: list[int], added: Sequence[Field]) -> None:
+    source = run.layers[layer_name]
+    new = {(run.prefix() + field.name).casefold() for field in added}
+    taken = [found for index in kept if (found := source.fields.at(index).name()).casefold() in new]
+    if taken:
+        raise InputError(
+            f"'{source.name}' already has the field {listed(taken)}, which this tool would add. "
+            "Set PREFIX, for example to po_, so that both are kept."
+        )
+
+
+def write_layer(
+    run: Run,
+    name: str,
+    layer: Layer,
+    kept: list[int],
+    table: pd.DataFrame,
+    added: Sequence[Field],
+    looks: Sequence[Look],
+    progress: Progress,
+) -> None:
+    """The layer's features in their order, with the `kept` fields and the `added` ones from `table`."""
+    source, prefix = layer.source, run.prefix()
+    _refuse_clash(run, next(key for key, found in run.layers.items() if found is source), kept, added)
+    fields = _qgs_fields([*map(source.fields.at, kept), *(_qgs_field(field, prefix) for field in added)])
+    table = table[[field.name for field in added]]
+    keeps_all = len(kept) == source.fields.count()
+
+    def extended() -> Iterator[list[QgsFeature]]:
+        for start in range(0, len(table), BATCH):
+            batch = layer.features.pop(0)
+            for feature, new in zip(batch, _rows(table.iloc[start : start + BATCH]), strict=True):
+                old = feature.attributes()
+                feature.setAttributes([*(old if keeps_all else map(old.__getitem__, kept)), *new])
+            yield batch
+
+    options = (
+        _key_options(layer, fields) if name in run.destinations and run.destinations[name].suffix == ".gpkg" else []
+    )
+    _fill_sink(run, name, fields, source.wkb_type, source.crs, options, extended(), len(table), progress)
+    _style_later(run, name, {prefix + field.name: field.alias for field in added}, looks)
+
+
+def write_table(run: Run, name: str, table: pd.DataFrame, declared: Sequence[Field], progress: Progress) -> None:
+    fields = _qgs_fields(_qgs_field(field, "") for field in declared)
+    batches = _new_features(table[[field.name for field in declared]])
+    _fill_sink(
+        run, name, fields, Qgis.WkbType.NoGeometry, QgsCoordinateReferenceSystem(), [], batches, len(table), progress
+    )
+    _style_later(run, name, {field.name: field.alias for field in declared}, [])
+
+
+def add_to_geopackage(run: Run, path: Path, name: str, frame: pd.DataFrame, crs: str, progress: Progress) -> None:
+    """A frame as a new layer, with field types that follow its columns'."""
+    types = {"i": QMetaType.Type.Int, "f": QMetaType.Type.Double, "M": QMetaType.Type.QDate}
+    columns = frame.dtypes.drop(GEOMETRY, errors="ignore")
+    fields = _qgs_fields(
+        QgsField(column, types.get(dtype.kind, QMetaType.Type.QString)) for column, dtype in columns.items()
+    )
+    wkb_type = _geometry(frame[GEOMETRY].iloc[0].wkb).wkbType() if GEOMETRY in frame else Qgis.WkbType.NoGeometry
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName, options.layerName = "GPKG", name
+    if path.exists():
+        options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
+    system = QgsCoordinateReferenceSystem(crs)
+    writer = QgsVectorFileWriter.create(str(path), fields, wkb_type, system, run.context.transformContext(), options)
+    try:
+        if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
+            raise InputError(f"'{path.name}' could not be written: {writer.errorMessage()}")
+        _pour(writer, _new_features(frame), len(frame), progress)
+    finally:
+        _close(writer)
+
+
+def _qgs_field(field: Field, prefix: str) -> QgsField:
+    made = QgsField(prefix + field.name, _TYPES[field.kind])
+    made.setAlias(field.alias)
+    return made
+
+
+def _qgs_fields(each: Iterable[QgsField]) -> QgsFields:
+    fields = QgsFields()
+    for field in each:
+        fields.append(field)
+    return fields
+
+
+def _key_options(layer: Layer, fields: QgsFields) -> list[str]:
+    """A GeoPackage makes a field named fid its key. If that would lose or reorder rows, the key gets another name."""
+    names = [name.casefold() for name in fields.names()]
+    if "fid" not in names:
+        return []
+    values = layer.frame.get(fields.names()[names.index("fid")])
+    if values is not None and values.dtype.kind == "i" and (values.diff().iloc[1:] > 0).all() and not values.hasnans:
+        return []
+    return ["FID=" + next(name for number in range(1, len(names) + 2) if (name := f"fid_{number}") not in names)]
+
+
+def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    columns = []
+    for _, values in table.items():
+        plain = values.to_numpy(dtype=object, copy=True)
+        if values.dtype.kind == "M":
+            plain = np.array([QDate(day) for day in values.fillna(pd.Timestamp(0)).dt.date], dtype=object)
+        plain[values.isna().to_numpy()] = None
+        columns.append(plain.tolist())
+    return zip(*columns, strict=True)
+
+
+def _geometry(wkb: bytes) -> QgsGeometry:
+    geometry = QgsGeometry()
+    geometry.fromWkb(wkb)
+    return geometry
+
+
+def _new_features(frame: pd.DataFrame) -> Iterator[list[QgsFeature]]:
+    for start in range(0, len(frame), BATCH):
+        part = frame.iloc[start : start + BATCH]
+        batch = [QgsFeature() for _ in range(len(part))]
+        for feature, row in zip(batch, _rows(part.drop(columns=GEOMETRY, errors="ignore")), strict=True):
+            feature.setAttributes(list(row))
+        if GEOMETRY in part:
+            for feature, wkb in zip(batch, shapely.to_wkb(part[GEOMETRY].to_numpy()), strict=True):
+                feature.setGeometry(_geometry(wkb))
+        yield batch
+
+
+def _fill_sink(
+    run: Run,
+    name: str,
+    fields: QgsFields,
+    wkb_type: Qgis.WkbType,
+    crs: QgsCoordinateReferenceSystem,
+    layer_options: list[str],
+    batches: Iterator[list[QgsFeature]],
+    count: int,
+    progress: Progress,
+) -> None:
+    progress.check()
+    place = run.destinations.get(name)
+    if place and place.is_file:
+        Path(place.store).parent.mkdir(parents=True, exist_ok=True)
+    sink, destination = run.algorithm.parameterAsSink(
+        run.parameters, name, run.context, fields, wkb_type, crs, QgsFeatureSink.SinkFlags(), {}, [], layer_options
+    )
+    if sink is None:
+        if run.algorithm.parameterDefinition(name).flags() & Qgis.ProcessingParameterFlag.Optional:
+            return
+        raise InputError(run.algorithm.invalidSinkError(run.parameters, name))
+    try:
+        try:
+            _pour(sink, batches, count, progress)
+        finally:
+            _close(sink)
+    except BaseException:
+        if place and place.is_file:
+            _discard(place)
+        raise
+    run.results[name] = destination
+
+
+def _pour(sink: QgsFeatureSink, batches: Iterator[list[QgsFeature]], count: int, progress: Progress) -> None:
+    """The next batch is made in a second thread while QGIS writes this one."""
+    written = 0
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(next, batches, None)
+        while batch := coming.result():
+            coming = helper.submit(next, batches, None)
+            if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
+                raise InputError(f"The output could not be written: {sink.lastError()}")
+            written += len(batch)
+            progress.update(written / count)
+    if not sink.flushBuffer():
+        raise InputError(f"The output could not be written: {sink.lastError()}")
+    finalize(sink)
+
+
+def _close(sink: QgsFeatureSink) -> None:
+    """A file is complete only once its sink is destroyed, and a traceback would keep the sink alive."""
+    sip.delete(sink)
+
+
+def _discard(place: Place) -> None:
+    if place.table:
+        dataset = gdal.OpenEx(place.store, gdal.OF_VECTOR | gdal.OF_UPDATE)
+        dataset.DeleteLayer(place.table)
+    elif place.suffix == ".shp":
+        QgsVectorFileWriter.deleteShapeFile(place.store)
+    else:
+        Path(place.store).unlink(missing_ok=True)
+
+
+def _style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Look]) -> None:
+    if name not in run.results:
+        return
+    place = run.destinations.get(name)
+    # A .qml is named after its file, so it could be the style of an input with another ending.
+    stems = {Path(origin.store).with_suffix("") for origin in run.origins if origin.is_file}
+    spare_qml = bool(place and place.is_file and Path(place.store).with_suffix("") in stems)
+    run.on_main_thread.append(partial(dress, run.results[name], aliases, looks, spare_qml, run.feedback))

@@ -1,0 +1,90 @@
+"""Map styles, applied when a result is loaded and saved with it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsFeatureRenderer,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingUtils,
+    QgsRendererCategory,
+    QgsSymbol,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QColor
+
+from ..reports.colours import GREY, best_to_worst
+from .compat import save_style_in_database
+from .guard import place_of_layer
+
+
+@dataclass(frozen=True)
+class Look:
+    """A named style for a field of classes, with `labels` from best to worst."""
+
+    name: str
+    field: str
+    labels: Mapping[int | str, str]
+    empty_label: str
+
+    def renderer(self, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
+        count = len(self.labels)
+        categories = [
+            QgsRendererCategory(value, symbol(geometry, colour, rank / (count - 1), rank + 1), label)
+            for rank, ((value, label), colour) in enumerate(zip(self.labels.items(), best_to_worst(count), strict=True))
+        ]
+        categories.append(QgsRendererCategory("", symbol(geometry, GREY, 0, 0), self.empty_label))
+        renderer = QgsCategorizedSymbolRenderer(self.field, categories)
+        renderer.setUsingSymbolLevels(True)
+        return renderer
+
+
+def symbol(geometry: Qgis.GeometryType, colour: str, emphasis: float, level: int) -> QgsSymbol:
+    """Worse is bolder and drawn on top, so that the map does not rest on colour alone."""
+    made = QgsSymbol.defaultSymbol(geometry)
+    made.setColor(QColor(colour))
+    first = made.symbolLayer(0)
+    first.setRenderingPass(level)
+    if geometry == Qgis.GeometryType.Line:
+        made.setWidth(0.3 + 0.4 * emphasis)
+        first.setPenCapStyle(Qt.PenCapStyle.RoundCap)
+    elif geometry == Qgis.GeometryType.Point:
+        made.setSize(1.4 + 0.7 * emphasis)
+        first.setStrokeStyle(Qt.PenStyle.NoPen)
+    return made
+
+
+def dress(
+    destination: str,
+    aliases: Mapping[str, str],
+    looks: Sequence[Look],
+    spare_qml: bool,
+    feedback: QgsProcessingFeedback,
+    context: QgsProcessingContext,
+) -> None:
+    """The first look is the default. A GeoPackage holds them all; other files get the first as a .qml."""
+    layer = QgsProcessingUtils.mapLayerFromString(destination, context)
+    if not isinstance(layer, QgsVectorLayer):
+        return
+    place = place_of_layer(layer)
+    if place.is_file:
+        # The project may already show this file as an earlier run left it.
+        layer.reload()
+    for name, alias in aliases.items():
+        layer.setFieldAlias(layer.fields().lookupField(name), alias)
+    looks = looks if layer.isSpatial() else []
+    problems = []
+    for look in reversed(looks):
+        layer.setRenderer(look.renderer(layer.geometryType()))
+        if place.suffix == ".gpkg":
+            problems.append(save_style_in_database(layer, look.name, look is looks[0]))
+    if place.is_file and place.suffix != ".gpkg" and not spare_qml:
+        message, saved = layer.saveNamedStyle(str(Path(place.store).with_suffix(".qml")))
+        problems.append("" if saved else message)
+    for problem in filter(None, problems):
+        feedback.pushWarning(f"The style could not be saved with the layer: {problem}")

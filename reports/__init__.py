@@ -1,0 +1,1 @@
+"""Results in, charts and HTML out. Nothing here imports QGIS or Qt."""

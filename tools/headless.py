@@ -1,0 +1,64 @@
+"""Real QGIS without a window, for the tests, the demo and the benchmarks."""
+
+import atexit
+import json
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from qgis.analysis import QgsNativeAlgorithms
+from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
+
+from ..plugin import PipeOutlookPlugin
+
+# The real data is read in place, beside the checkout, and is never part of it.
+REAL_DATA = Path(os.environ.get("PIPE_OUTLOOK_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+
+
+@cache
+def start_qgis() -> tuple[Any, ...]:
+    """The application, with the native tools and ours. The cache keeps all three alive."""
+    application = QgsApplication([], True)
+    application.initQgis()
+    native, plugin = QgsNativeAlgorithms(), PipeOutlookPlugin(None)
+    application.processingRegistry().addProvider(native)
+    plugin.initProcessing()
+    atexit.register(application.exitQgis)
+    return application, native, plugin
+
+
+def _full_id(algorithm: str) -> str:
+    return algorithm if ":" in algorithm else f"pipeoutlook:{algorithm}"
+
+
+def run(
+    algorithm: str,
+    parameters: dict[str, Any],
+    feedback: QgsProcessingFeedback | None = None,
+    context: QgsProcessingContext | None = None,
+) -> dict[str, Any]:
+    """As `processing.run` does. Give a `context` to get at temporary layers afterwards."""
+    start_qgis()
+    tool = QgsApplication.processingRegistry().createAlgorithmById(_full_id(algorithm))
+    context = context or QgsProcessingContext()
+    valid, problem = tool.checkParameterValues(parameters, context)
+    if not valid:
+        raise QgsProcessingException(problem)
+    results, _ = tool.run(parameters, context, feedback or QgsProcessingFeedback(), {}, False)
+    return dict(results)
+
+
+def run_qgis_process(algorithm: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """In a process of its own, which finds the plugin in the profile that dev.py sets up."""
+    done = subprocess.run(
+        ["qgis_process", "--json", "run", _full_id(algorithm), "-"],
+        input=json.dumps({"inputs": parameters}, default=str),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        raise QgsProcessingException(done.stderr + done.stdout)
+    return dict(json.loads(done.stdout)["results"])

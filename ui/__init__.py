@@ -1,0 +1,1 @@
+"""What the plugin adds to QGIS Desktop outside the Processing toolbox."""
