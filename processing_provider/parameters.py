@@ -13,6 +13,7 @@ from qgis.core import (
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
+    QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
@@ -68,6 +69,19 @@ def whole(
     """Optional where it has no default."""
     kind = Qgis.ProcessingNumberParameterType.Integer
     return _helped(QgsProcessingParameterNumber(name, label, kind, default, default is None, least, most), help_text)
+
+
+def decimal(
+    name: str, label: str, help_text: str, default: float | None, least: float, most: float = 1e15
+) -> Parameter:
+    """Optional where it has no default."""
+    kind = Qgis.ProcessingNumberParameterType.Double
+    return _helped(QgsProcessingParameterNumber(name, label, kind, default, default is None, least, most), help_text)
+
+
+def files(name: str, label: str, help_text: str) -> Parameter:
+    kind = Qgis.ProcessingSourceType.File
+    return _helped(QgsProcessingParameterMultipleLayers(name, label, kind, optional=True), help_text)
 
 
 def seed() -> Parameter:

@@ -45,6 +45,8 @@ class Run:
                 self.origins += source.places
             elif kind == "file" and (path := self.file(name)):
                 self.origins.append(place_of_file(path))
+            elif kind == "multilayer":
+                self.origins += map(place_of_file, self.files(name))
             elif definition.isDestination() and (target := self._destination(name)):
                 self.destinations[name] = place_of_destination(target) if kind == "sink" else place_of_file(target)
 
@@ -95,6 +97,14 @@ class Run:
     def whole(self, name: str) -> int:
         """0 where an optional number is left out."""
         return int(self.algorithm.parameterAsInt(self.parameters, name, self.context))
+
+    def decimal(self, name: str) -> float:
+        """0 where an optional number is left out."""
+        return float(self.algorithm.parameterAsDouble(self.parameters, name, self.context))
+
+    def files(self, name: str) -> list[str]:
+        """QGIS reads an omitted list as one empty name."""
+        return [path for path in self.algorithm.parameterAsFileList(self.parameters, name, self.context) if path]
 
     def file(self, name: str) -> str:
         return str(self.algorithm.parameterAsFile(self.parameters, name, self.context))

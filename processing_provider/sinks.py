@@ -81,14 +81,14 @@ def write_layer(
     """The layer's features in their order, with the `kept` fields and the `added` ones from `table`."""
     source, prefix = layer.source, run.prefix()
     _refuse_clash(run, next(key for key, found in run.layers.items() if found is source), kept, added)
-    fields = _qgs_fields([*map(source.fields.at, kept), *(_qgs_field(field, prefix) for field in added)])
+    fields = qgs_fields([*map(source.fields.at, kept), *(qgs_field(field, prefix) for field in added)])
     table = table[[field.name for field in added]]
     keeps_all = len(kept) == source.fields.count()
 
     def extended() -> Iterator[list[QgsFeature]]:
         for start in range(0, len(table), BATCH):
             batch = layer.features.pop(0)
-            for feature, new in zip(batch, _rows(table.iloc[start : start + BATCH]), strict=True):
+            for feature, new in zip(batch, rows_of(table.iloc[start : start + BATCH]), strict=True):
                 old = feature.attributes()
                 feature.setAttributes([*(old if keeps_all else map(old.__getitem__, kept)), *new])
             yield batch
@@ -96,24 +96,24 @@ def write_layer(
     options = (
         _key_options(layer, fields) if name in run.destinations and run.destinations[name].suffix == ".gpkg" else []
     )
-    _fill_sink(run, name, fields, source.wkb_type, source.crs, options, extended(), len(table), progress)
-    _style_later(run, name, {prefix + field.name: field.alias for field in added}, looks)
+    fill_sink(run, name, fields, source.wkb_type, source.crs, options, extended(), len(table), progress)
+    style_later(run, name, {prefix + field.name: field.alias for field in added}, looks)
 
 
 def write_table(run: Run, name: str, table: pd.DataFrame, declared: Sequence[Field], progress: Progress) -> None:
-    fields = _qgs_fields(_qgs_field(field, "") for field in declared)
+    fields = qgs_fields(qgs_field(field, "") for field in declared)
     batches = _new_features(table[[field.name for field in declared]])
-    _fill_sink(
+    fill_sink(
         run, name, fields, Qgis.WkbType.NoGeometry, QgsCoordinateReferenceSystem(), [], batches, len(table), progress
     )
-    _style_later(run, name, {field.name: field.alias for field in declared}, [])
+    style_later(run, name, {field.name: field.alias for field in declared}, [])
 
 
 def add_to_geopackage(run: Run, path: Path, name: str, frame: pd.DataFrame, crs: str, progress: Progress) -> None:
     """A frame as a new layer, with field types that follow its columns'."""
     types = {"i": QMetaType.Type.Int, "f": QMetaType.Type.Double, "M": QMetaType.Type.QDate}
     columns = frame.dtypes.drop(GEOMETRY, errors="ignore")
-    fields = _qgs_fields(
+    fields = qgs_fields(
         QgsField(column, types.get(dtype.kind, QMetaType.Type.QString)) for column, dtype in columns.items()
     )
     wkb_type = _geometry(frame[GEOMETRY].iloc[0].wkb).wkbType() if GEOMETRY in frame else Qgis.WkbType.NoGeometry
@@ -131,13 +131,13 @@ def add_to_geopackage(run: Run, path: Path, name: str, frame: pd.DataFrame, crs:
         _close(writer)
 
 
-def _qgs_field(field: Field, prefix: str) -> QgsField:
+def qgs_field(field: Field, prefix: str) -> QgsField:
     made = QgsField(prefix + field.name, _TYPES[field.kind])
     made.setAlias(field.alias)
     return made
 
 
-def _qgs_fields(each: Iterable[QgsField]) -> QgsFields:
+def qgs_fields(each: Iterable[QgsField]) -> QgsFields:
     fields = QgsFields()
     for field in each:
         fields.append(field)
@@ -155,7 +155,7 @@ def _key_options(layer: Layer, fields: QgsFields) -> list[str]:
     return ["FID=" + next(name for number in range(1, len(names) + 2) if (name := f"fid_{number}") not in names)]
 
 
-def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+def rows_of(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     columns = []
     for _, values in table.items():
         plain = values.to_numpy(dtype=object, copy=True)
@@ -176,7 +176,7 @@ def _new_features(frame: pd.DataFrame) -> Iterator[list[QgsFeature]]:
     for start in range(0, len(frame), BATCH):
         part = frame.iloc[start : start + BATCH]
         batch = [QgsFeature() for _ in range(len(part))]
-        for feature, row in zip(batch, _rows(part.drop(columns=GEOMETRY, errors="ignore")), strict=True):
+        for feature, row in zip(batch, rows_of(part.drop(columns=GEOMETRY, errors="ignore")), strict=True):
             feature.setAttributes(list(row))
         if GEOMETRY in part:
             for feature, wkb in zip(batch, shapely.to_wkb(part[GEOMETRY].to_numpy()), strict=True):
@@ -184,7 +184,7 @@ def _new_features(frame: pd.DataFrame) -> Iterator[list[QgsFeature]]:
         yield batch
 
 
-def _fill_sink(
+def fill_sink(
     run: Run,
     name: str,
     fields: QgsFields,
@@ -249,7 +249,7 @@ def _discard(place: Place) -> None:
         Path(place.store).unlink(missing_ok=True)
 
 
-def _style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Look]) -> None:
+def style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Look]) -> None:
     if name not in run.results:
         return
     place = run.destinations.get(name)
