@@ -8,10 +8,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from qgis.analysis import QgsNativeAlgorithms
 from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
 
+from ..modelling.progress import SILENT
 from ..plugin import PipeOutlookPlugin
+from ..processing_provider.frames import read_layer
+from ..processing_provider.sources import Source
 
 # The real data is read in place, beside the checkout, and is never part of it.
 REAL_DATA = Path(os.environ.get("PIPE_OUTLOOK_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
@@ -48,6 +52,19 @@ def run(
         raise QgsProcessingException(problem)
     results, _ = tool.run(parameters, context, feedback or QgsProcessingFeedback(), {}, False)
     return dict(results)
+
+
+def read_frame(layer: Path | str) -> pd.DataFrame:
+    """Every field of a layer, and its geometry in metres, as the tools read them."""
+    start_qgis()
+    context, tool = (
+        QgsProcessingContext(),
+        QgsApplication.processingRegistry().algorithmById("native:addfieldtoattributestable"),
+    )
+    source = Source.open(tool, {"INPUT": str(layer)}, "INPUT", context)
+    if source is None:
+        raise FileNotFoundError(layer)
+    return read_layer(source, source.fields.names(), context, SILENT, source.metric_crs(context)).frame
 
 
 def run_qgis_process(algorithm: str, parameters: dict[str, Any]) -> dict[str, Any]:

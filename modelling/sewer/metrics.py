@@ -34,10 +34,9 @@ class Scores:
         return summary | {f"k{number}": float(value) for number, value in enumerate(self.k, 1)}
 
 
-def score(sample: Sample, worse: Floats, predicted: Ints) -> Scores:
-    flags = np.eye(sample.classes)
-    confusion = flags[sample.condition].T @ flags[predicted]
-    return _score(sample, worse, confusion)
+def score(condition: Ints, age: Ints, worse: Floats, predicted: Ints) -> Scores:
+    flags = np.eye(worse.shape[1] + 1)
+    return _score(condition, age, worse, flags[condition].T @ flags[predicted])
 
 
 def score_random(sample: Sample) -> Scores:
@@ -45,7 +44,9 @@ def score_random(sample: Sample) -> Scores:
     groups = grouping(sample.classes)
     chances = groups @ (1 / np.maximum(groups.sum(axis=0), 1)) / min(sample.classes, 3)
     worse = np.tile(1 - np.cumsum(chances)[:-1], (len(sample), 1))
-    return _score(sample, worse, np.outer(np.bincount(sample.condition, minlength=sample.classes), chances))
+    return _score(
+        sample.condition, sample.age, worse, np.outer(np.bincount(sample.condition, minlength=sample.classes), chances)
+    )
 
 
 def score_confusion(confusion: Floats) -> Scores:
@@ -53,15 +54,16 @@ def score_confusion(confusion: Floats) -> Scores:
     return Scores(np.nan, np.nan, np.r_[np.full(6, np.nan), _pipe_rates(confusion)], confusion)
 
 
-def _score(sample: Sample, worse: Floats, confusion: Floats) -> Scores:
-    groups = grouping(sample.classes)
-    gaps = 100 * (class_probabilities(worse) - np.eye(sample.classes)[sample.condition]) @ groups
+def _score(condition: Ints, age: Ints, worse: Floats, confusion: Floats) -> Scores:
+    classes = len(confusion)
+    groups = grouping(classes)
+    gaps = 100 * (class_probabilities(worse) - np.eye(classes)[condition]) @ groups
     gaps[:, groups.sum(axis=0) == 0] = np.nan
-    middle = (sample.age >= MIDDLE_AGES[0]) & (sample.age <= MIDDLE_AGES[1])
+    middle = (age >= MIDDLE_AGES[0]) & (age <= MIDDLE_AGES[1])
     middle_gaps = gaps[middle].mean(axis=0) if middle.sum() >= _MIN_MIDDLE_AGED else np.full(3, np.nan)
     k = np.r_[np.abs(gaps.mean(axis=0)), np.abs(middle_gaps), _pipe_rates(confusion)]
-    poor = sample.condition == sample.classes - 1
-    return Scores(auc(poor, worse[:, -1]), float(np.mean((worse - sample.worse) ** 2)), k, confusion)
+    were_worse = condition[:, None] > np.arange(classes - 1)
+    return Scores(auc(were_worse[:, -1], worse[:, -1]), float(np.mean((worse - were_worse) ** 2)), k, confusion)
 
 
 def grouping(classes: int) -> Floats:

@@ -18,9 +18,9 @@ from .dataset import Dataset, read_dataset
 from .forest import vote_factors
 from .inspections import InspectionFields
 from .method import Settings
-from .metrics import Scores, score
+from .metrics import Scores
 from .model import METHODS, ConditionModel
-from .rules import by_thresholds, detection_thresholds, voting_thresholds
+from .rules import detection_thresholds, voting_thresholds
 from .tuning import Search, search
 from .validation import HeldOut, area_folds, draw_per_pipe, one_per_pipe, pool, run_fold, scattered_folds
 
@@ -160,11 +160,15 @@ def _validate(
     else:
         thresholds = detection_thresholds(scattered.worse)
 
-    def scores(held_out: HeldOut) -> Scores:
-        return score(held_out.sample, held_out.worse, by_thresholds(held_out.worse, thresholds))
-
     split = split_check(sample.take(scored), by_pipe[0].test[scored])
     validation = Validation(
-        settings, found, thresholds, scattered, scores(scattered), areas, scores(areas) if areas else None, split
+        settings,
+        found,
+        thresholds,
+        scattered,
+        scattered.scores(thresholds),
+        areas,
+        areas.scores(thresholds) if areas else None,
+        split,
     )
     return validation, extra

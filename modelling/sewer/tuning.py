@@ -13,7 +13,7 @@ from ..threads import in_threads
 from . import forest
 from .method import Settings
 from .metrics import Scores, score
-from .rules import by_thresholds, detection_thresholds
+from .rules import detection_thresholds
 from .sample import Sample
 from .validation import draw_per_pipe, one_per_pipe, pool, run_fold, scattered_folds
 
@@ -57,9 +57,7 @@ def search(sample: Sample, traits: list[Trait], settings: Settings, progress: Pr
 
     def scores_of(candidate: Settings) -> Scores:
         held_out = pool(sample, [run_fold(sample, traits, candidate, fold, muted) for fold in folds])
-        return score(
-            held_out.sample, held_out.worse, by_thresholds(held_out.worse, detection_thresholds(held_out.worse))
-        )
+        return held_out.scores(detection_thresholds(held_out.worse))
 
     def votes_of(candidate: Settings) -> Scores:
         """As in the study, the forest is judged by its weighted vote."""
@@ -72,7 +70,12 @@ def search(sample: Sample, traits: list[Trait], settings: Settings, progress: Pr
                 forest.features_of(sample.take(fold.test), coders)
             )
         tested = np.flatnonzero(votes.any(axis=1))
-        return score(sample.take(tested), 1 - votes[tested].cumsum(axis=1)[:, :-1], votes[tested].argmax(axis=1))
+        return score(
+            sample.condition[tested],
+            sample.age[tested],
+            1 - votes[tested].cumsum(axis=1)[:, :-1],
+            votes[tested].argmax(axis=1),
+        )
 
     def run(candidates: Candidates, part: Progress) -> list[Trial]:
         results = in_threads(votes_of if settings.method == "forest" else scores_of, list(candidates.values()), part)

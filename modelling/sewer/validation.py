@@ -11,7 +11,9 @@ from ..progress import Progress
 from ..threads import chunks, in_threads
 from .forest import Forest
 from .method import Settings
+from .metrics import Scores, score
 from .model import METHODS
+from .rules import by_thresholds
 from .sample import Sample
 
 FOLDS = 5
@@ -33,6 +35,9 @@ class HeldOut:
     drivers: Floats
     folds: int
     improving: float
+
+    def scores(self, thresholds: Floats) -> Scores:
+        return score(self.sample.condition, self.sample.age, self.worse, by_thresholds(self.worse, thresholds))
 
 
 @dataclass(frozen=True)
