@@ -38,7 +38,7 @@ def speed(folder: Path) -> None:
 def _time_training(folder: Path, count: int, seed: int) -> None:
     """On the first rows of a town's inspections that hold `count` usable ones."""
     town = folder / "training.gpkg"
-    run("createexampledata", {"SIZE": 2 * count + 500, "SEED": seed, "OUTPUT": str(town)})
+    run("createexampledata", {"SIZE": int(1.85 * count) + 1000, "SEED": seed, "OUTPUT": str(town)})
     pipes, inspections = (read_frame(f"{town}|layername={name}") for name in ("sewers", "inspections"))
     rows = count
     while (
@@ -51,7 +51,8 @@ def _time_training(folder: Path, count: int, seed: int) -> None:
     ):
         rows += count - len(sample)
     inputs = training_inputs(town) | {"OUTPUT_MODEL": str(folder / "model.pipemodel"), "REPORT": str(folder / "r.html")}
-    inputs["INSPECTIONS"] += f"|subset=fid <= {rows}"
+    first_rows = {"INPUT": inputs["INSPECTIONS"], "EXPRESSION": f"fid <= {rows}", "OUTPUT": str(folder / "first.gpkg")}
+    inputs["INSPECTIONS"] = run("native:extractbyexpression", first_rows)["OUTPUT"]
 
     # The peer gets the same rows, ready coded: age and the twelve predictors.
     values = sample.pipes.values.drop(columns="being lined")
@@ -123,9 +124,8 @@ def accuracy(folder: Path) -> None:
         "GompitZ, gaps in standard errors\n", ((ours["value"] - theirs["value"]) / theirs["error"]).round(2).to_string()
     )
     for name, used in (("own", model), ("given", gompitz_example.with_parameters(model, theirs["value"]))):
-        print(
-            f"largest forecast gap, {name} parameters: {gompitz_example.largest_forecast_gap(used, observations, example):.4f}"
-        )
+        gap = gompitz_example.largest_forecast_gap(used, observations, example)
+        print(f"largest forecast gap, {name} parameters: {gap:.4f}")
 
     for size in (5000, 20_000, 80_000):
         worst = [np.abs(forecast_gaps(invent_town(size, seed))).max() for seed in range(10)]

@@ -128,8 +128,8 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
     length_field = trait_name(traits, "length")
     lengths = values[length_field].to_numpy() if length_field else drawn_lengths
 
-    features_per_id = pd.Series(ids).groupby(ids).transform("size").to_numpy()
-    placeholder = features_per_id > MAX_FEATURES_PER_ID
+    id_codes = pd.factorize(ids)[0] + 1
+    placeholder = (np.bincount(id_codes)[id_codes] > MAX_FEATURES_PER_ID) & (id_codes > 0)
     notes.add(placeholder, f"id ignored, as more than {MAX_FEATURES_PER_ID} features have it")
     ids = np.where(placeholder, np.array(None), ids)
     pipe = _identify(ids, installed.year, centres, values)
@@ -213,7 +213,7 @@ def _identify(ids: Texts, installed: Floats, centres: Floats, values: pd.DataFra
 
     Features are one pipe if they share an id and a year or, lacking an id, a place and every trait.
     """
-    named = pd.DataFrame({"id": ids, "installed": installed})
+    named = pd.DataFrame({"id": pd.Series(ids, dtype=object), "installed": installed})
     keys = pd.util.hash_pandas_object(named, index=False, categorize=False).to_numpy(copy=True)
     unnamed = pd.isna(ids)
     if unnamed.any():

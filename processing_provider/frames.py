@@ -1,6 +1,8 @@
 """From a layer to a data frame."""
 
+import gc
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -16,25 +18,27 @@ from qgis.core import (
     QgsFeature,
     QgsFeatureRequest,
     QgsField,
+    QgsLineString,
     QgsProcessingContext,
-    QgsWkbTypes,
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
+from ..modelling.arrays import Floats
 from ..modelling.columns.column import find_field
 from ..modelling.errors import InputError
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
+from .geopackage import is_simple
 from .sources import Source
 
 BATCH = 5000
-_INTEGERS = {QMetaType.Type.Int, QMetaType.Type.UInt, QMetaType.Type.LongLong}
+_LINE_HEADER_BYTES = 9
 _PLAIN = {str, int, float, bool}
 
 
 @dataclass(frozen=True)
 class Layer:
-    """The frame's index is the feature id. `features` are kept, in batches, only where they will be written again."""
+    """The frame's index is the feature id. `features` are kept, in batches, where they cannot be read again."""
 
     source: Source
     frame: pd.DataFrame
@@ -51,43 +55,69 @@ def read_layer(
 ) -> Layer:
     """The named fields that exist and, given a `crs` in metres, the geometry in it."""
     all_names = source.fields.names()
-    wanted = sorted({all_names.index(found) for name in names if (found := find_field(name, all_names))})
+    # Whether a field named fid can be the output's key depends on its values.
+    asked = [*names, "fid"] if keep_features else names
+    wanted = list(dict.fromkeys(found for name in asked if (found := find_field(name, all_names))))
     with_geometry = crs is not None and source.has_geometry
-    request = QgsFeatureRequest()
-    if not keep_features:
-        if not with_geometry:
-            request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        request.setSubsetOfAttributes(wanted)
-    reproject = with_geometry and source.crs.isValid() and crs != source.crs
-    transform = QgsCoordinateTransform(source.crs, crs, context.transformContext()) if reproject else None
+    if with_geometry and GEOMETRY in wanted:
+        raise InputError(f"The field '{GEOMETRY}' of '{source.name}' cannot be used under that name. Rename it.")
+    kept: list[list[QgsFeature]] = []
+    if source.stored:
+        batches = source.stored.batches(wanted, with_geometry, BATCH)
+    else:
+        batches = _feature_batches(source, wanted, with_geometry, kept if keep_features else None)
 
-    fields = {index: source.fields.at(index) for index in wanted}
-    values: dict[int, list[Any]] = {index: [] for index in wanted}
-    ids, shapes, kept = list[int](), list[Any](), []
-    for batch in _batches(source.iterate(request)):
-        columns = list(zip(*[feature.attributes() for feature in batch], strict=True))
-        for index in wanted:
-            values[index] += _plain(columns[index])
-        ids += [feature.id() for feature in batch]
-        if with_geometry:
-            shapes.extend(_shapes(batch, source.wkb_type, transform))
-        if keep_features:
-            kept.append(batch)
-        progress.update(min(len(ids) / max(source.count, 1), 1))
-
-    data = {field.name(): _series(values.pop(index), field) for index, field in fields.items()}
-    if with_geometry:
-        if GEOMETRY in data:
-            raise InputError(f"The field '{GEOMETRY}' of '{source.name}' cannot be used under that name. Rename it.")
-        data[GEOMETRY] = pd.Series(shapes, dtype=object)
-    frame = pd.DataFrame(data, index=pd.RangeIndex(len(ids))).set_axis(ids)
+    ids, shapes, values = list[int](), list[Any](), [list[Any]() for _ in wanted]
+    with garbage_collection_paused():
+        for batch_ids, columns, wkb in batches:
+            ids += batch_ids
+            for so_far, column in zip(values, columns, strict=True):
+                so_far += column
+            with np.errstate(invalid="ignore"):
+                shapes.append(shapely.from_wkb(np.array(wkb, dtype=object), on_invalid="ignore"))
+            progress.update(min(len(ids) / max(source.count, 1), 1))
+        data = {name: _series(values.pop(0), source.fields.field(name)) for name in wanted}
+    if crs is not None and with_geometry:
+        drawn = np.concatenate([np.empty(0, dtype=object), *shapes])
+        data[GEOMETRY] = pd.Series(_reprojected(drawn, source, crs, context), dtype=object)
+    frame = pd.DataFrame(data, index=pd.RangeIndex(len(ids)), copy=False)
+    frame.index = pd.Index(np.array(ids, dtype=np.int64))
     frame.attrs.update(name=source.name, fields=all_names)
     return Layer(source, frame, kept)
 
 
-def _batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:
+@contextmanager
+def garbage_collection_paused() -> Iterator[None]:
+    """Python's collector would walk all the features again and again, which doubles the time to read them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:
     while batch := list(islice(features, BATCH)):
         yield batch
+
+
+def _feature_batches(
+    source: Source, names: list[str], with_geometry: bool, kept: list[list[QgsFeature]] | None
+) -> Iterator[tuple[Any, list[Any], Any]]:
+    """Feature ids, a column for each name, and WKB. The features themselves are added to `kept`."""
+    indices, request = [source.fields.indexOf(name) for name in names], QgsFeatureRequest()
+    if kept is None:
+        if not with_geometry:
+            request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+        request.setSubsetOfAttributes(indices)
+    for batch in in_batches(source.iterate(request)):
+        if kept is not None:
+            kept.append(batch)
+        columns = list(zip(*[feature.attributes() for feature in batch], strict=True))
+        wkb = _wkb(batch, source.wkb_type) if with_geometry else []
+        yield [feature.id() for feature in batch], [_plain(columns[index]) for index in indices], wkb
 
 
 def _plain(values: Sequence[Any]) -> Sequence[Any]:
@@ -105,25 +135,40 @@ def _from_qt(value: Any) -> str | None:
 
 
 def _series(values: list[Any], field: QgsField) -> pd.Series:
-    kinds = set(map(type, values)) - {type(None)}
-    if field.type() in _INTEGERS and kinds <= {int}:
-        # Ids can be too long for a float to hold.
-        return pd.Series(pd.array(values, dtype="Int64"))
-    return pd.Series(np.array(values, dtype=float)) if kinds == {float} else pd.Series(values, dtype=object)
+    kinds = set(map(type, values)) - {type(None)} if field.isNumeric() or field.type() == QMetaType.Type.Bool else {str}
+    if not kinds <= {int, float, bool}:
+        return pd.Series(np.fromiter(values, dtype=object, count=len(values)), dtype=object, copy=False)
+    numbers = np.array(values, dtype=float)
+    if float in kinds:
+        return pd.Series(numbers)
+    # Ids can be too long for a float to hold.
+    exact = pd.array(values, dtype="Int64") if (np.abs(numbers) >= 2**53).any() else None
+    return pd.Series(
+        pd.arrays.IntegerArray(np.nan_to_num(numbers).astype(np.int64), np.isnan(numbers)) if exact is None else exact
+    )
 
 
-def _shapes(batch: list[QgsFeature], wkb_type: Qgis.WkbType, transform: QgsCoordinateTransform | None) -> Any:
+def _wkb(batch: list[QgsFeature], wkb_type: Qgis.WkbType) -> list[bytes | None]:
     geometries = [feature.geometry() for feature in batch]
-    if QgsWkbTypes.isCurvedType(wkb_type) or QgsWkbTypes.hasM(wkb_type) or wkb_type == Qgis.WkbType.Unknown:
-        for geometry in geometries:
-            if not geometry.isNull():
-                geometry.convertToStraightSegment()
-                geometry.get().dropMValue()
-    if transform is not None:
-        for geometry in geometries:
-            try:
-                geometry.transform(transform)
-            except QgsCsException:
-                geometry.set(None)
-    with np.errstate(invalid="ignore"):
-        return shapely.from_wkb([geometry.asWkb().data() or None for geometry in geometries], on_invalid="ignore")
+    for geometry in () if is_simple(wkb_type) else geometries:
+        if not geometry.isNull():
+            geometry.convertToStraightSegment()
+            geometry.get().dropMValue()
+    return [geometry.asWkb().data() or None for geometry in geometries]
+
+
+def _reprojected(shapes: Any, source: Source, crs: QgsCoordinateReferenceSystem, context: QgsProcessingContext) -> Any:
+    if crs == source.crs or not (crs.isValid() and source.crs.isValid()):
+        return shapes
+    transform = QgsCoordinateTransform(source.crs, crs, context.transformContext())
+
+    def moved(points: Floats) -> Floats:
+        """All points as one line, which QGIS transforms in one call."""
+        line = QgsLineString(*points.T.tolist())
+        line.transform(transform)
+        return np.frombuffer(line.asWkb().data(), offset=_LINE_HEADER_BYTES).reshape(-1, 2).copy()
+
+    try:
+        return shapely.transform(shapes, moved) if shapely.count_coordinates(shapes) else shapes
+    except QgsCsException:
+        raise source.misplaced() from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
-from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsFeature,
+    QgsFeatureRequest,
     QgsFeatureSink,
     QgsField,
     QgsFields,
@@ -28,10 +29,13 @@ from ..modelling.errors import InputError, listed
 from ..modelling.fields import Field
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
+from ..modelling.threads import chunks
 from .compat import finalize
-from .frames import BATCH, Layer
+from .frames import BATCH, Layer, garbage_collection_paused, in_batches
+from .geopackage import connection_to
 from .guard import Place
 from .run import Run
+from .sources import Source
 from .styles import Look, dress
 
 _TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
@@ -83,21 +87,58 @@ def write_layer(
     _refuse_clash(run, next(key for key, found in run.layers.items() if found is source), kept, added)
     fields = qgs_fields([*map(source.fields.at, kept), *(qgs_field(field, prefix) for field in added)])
     table = table[[field.name for field in added]]
-    keeps_all = len(kept) == source.fields.count()
-
-    def extended() -> Iterator[list[QgsFeature]]:
-        for start in range(0, len(table), BATCH):
-            batch = layer.features.pop(0)
-            for feature, new in zip(batch, rows_of(table.iloc[start : start + BATCH]), strict=True):
-                old = feature.attributes()
-                feature.setAttributes([*(old if keeps_all else map(old.__getitem__, kept)), *new])
-            yield batch
-
-    options = (
-        _key_options(layer, fields) if name in run.destinations and run.destinations[name].suffix == ".gpkg" else []
-    )
-    fill_sink(run, name, fields, source.wkb_type, source.crs, options, extended(), len(table), progress)
+    place = run.destinations.get(name)
+    in_geopackage = place is not None and place.suffix == ".gpkg"
+    options = _key_options(layer, fields) if in_geopackage else []
+    if source.stored and place and in_geopackage and not place.table:
+        fill_sink(run, name, fields, source.wkb_type, source.crs, [*options, "SPATIAL_INDEX=NO"], iter(()), 0, progress)
+        with _discarded_on_failure(place):
+            names = fields.names()
+            rows = _rows_with_ids(table, layer.frame.index, progress.part(0, 0.8))
+            copied = source.stored.copy_to(
+                place.store, names[: len(kept)], names[len(kept) :], rows, source.extent, progress
+            )
+            if copied != len(table):
+                raise _changed(source)
+            progress.update(1)
+    else:
+        batches = layer.features or in_batches(source.iterate(QgsFeatureRequest()))
+        # A file cannot be written while it is being read.
+        if place and any(map(place.shares_store, source.places)):
+            batches = list(batches)
+        extended = _extended(layer, batches, kept, table)
+        with garbage_collection_paused():
+            fill_sink(run, name, fields, source.wkb_type, source.crs, options, extended, len(table), progress)
     style_later(run, name, {prefix + field.name: field.alias for field in added}, looks)
+
+
+def _rows_with_ids(table: pd.DataFrame, ids: pd.Index, progress: Progress) -> Iterator[tuple[Any, ...]]:
+    table = table.assign(**{"feature id": ids.to_numpy()})
+    for part in chunks(len(table), 4 * BATCH):
+        progress.update(part.start / max(len(table), 1))
+        yield from rows_of(table.iloc[part])
+
+
+def _extended(
+    layer: Layer, batches: Iterable[list[QgsFeature]], kept: list[int], table: pd.DataFrame
+) -> Iterator[list[QgsFeature]]:
+    keeps_all, done = len(kept) == layer.source.fields.count(), 0
+    for batch in batches:
+        part = slice(done, done := done + len(batch))
+        if [feature.id() for feature in batch] != layer.frame.index[part].tolist():
+            raise _changed(layer.source)
+        for feature, new in zip(batch, rows_of(table.iloc[part]), strict=True):
+            old = feature.attributes()
+            feature.setAttributes([*(old if keeps_all else map(old.__getitem__, kept)), *new])
+        yield batch.copy()
+        # Frees the features as they are written.
+        batch.clear()
+    if done != len(table):
+        raise _changed(layer.source)
+
+
+def _changed(source: Source) -> InputError:
+    return InputError(f"'{source.name}' changed while the tool was running. Run it again.")
 
 
 def write_table(run: Run, name: str, table: pd.DataFrame, declared: Sequence[Field], progress: Progress) -> None:
@@ -206,15 +247,11 @@ def fill_sink(
         if run.algorithm.parameterDefinition(name).flags() & Qgis.ProcessingParameterFlag.Optional:
             return
         raise InputError(run.algorithm.invalidSinkError(run.parameters, name))
-    try:
+    with _discarded_on_failure(place):
         try:
             _pour(sink, batches, count, progress)
         finally:
             _close(sink)
-    except BaseException:
-        if place and place.is_file:
-            _discard(place)
-        raise
     run.results[name] = destination
 
 
@@ -239,14 +276,18 @@ def _close(sink: QgsFeatureSink) -> None:
     sip.delete(sink)
 
 
-def _discard(place: Place) -> None:
-    if place.table:
-        dataset = gdal.OpenEx(place.store, gdal.OF_VECTOR | gdal.OF_UPDATE)
-        dataset.DeleteLayer(place.table)
-    elif place.suffix == ".shp":
-        QgsVectorFileWriter.deleteShapeFile(place.store)
-    else:
-        Path(place.store).unlink(missing_ok=True)
+@contextmanager
+def _discarded_on_failure(place: Place | None) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        if place and place.is_file and place.table:
+            connection_to(place.store).dropVectorTable("", place.table)
+        elif place and place.suffix == ".shp":
+            QgsVectorFileWriter.deleteShapeFile(place.store)
+        elif place and place.is_file and Path(place.store).is_file():
+            Path(place.store).unlink()
+        raise
 
 
 def style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Look]) -> None:

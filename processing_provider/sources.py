@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -24,6 +25,7 @@ from qgis.core import (
 )
 
 from ..modelling.errors import InputError
+from .geopackage import StoredTable
 from .guard import Place, place_of_layer
 
 _SCALE_TOLERANCE = 0.002
@@ -31,7 +33,7 @@ _SCALE_TOLERANCE = 0.002
 
 @dataclass(frozen=True)
 class Source:
-    """`places` are the layer's own, then those of the layers joined to it."""
+    """`places` are the layer's own, then those of the layers joined to it. `stored` allows bulk access."""
 
     features: QgsProcessingFeatureSource
     name: str
@@ -41,6 +43,7 @@ class Source:
     extent: QgsRectangle
     count: int
     places: list[Place]
+    stored: StoredTable | None
 
     @classmethod
     def open(
@@ -60,8 +63,15 @@ class Source:
             layer = algorithm.parameterAsVectorLayer(parameters, name, context)
         joined = [join.joinLayer() for join in layer.vectorJoins()] if isinstance(layer, QgsVectorLayer) else []
         places = [place_of_layer(found) for found in (layer, *joined) if found is not None]
-        described = source.sourceName(), source.fields(), source.wkbType(), source.sourceCrs(), source.sourceExtent()
-        return cls(source, *described, source.featureCount(), places)
+        whole = not isinstance(value, QgsProcessingFeatureSourceDefinition) or not (
+            value.selectedFeaturesOnly or value.featureLimit >= 0 or value.filterExpression
+        )
+        stored = StoredTable.behind(layer) if whole and isinstance(layer, QgsVectorLayer) else None
+        # A layer opened by its path is named after the file, which may hold several.
+        title, table = source.sourceName(), places[0].table if places else ""
+        title = table if table and title == Path(places[0].store).stem else title
+        described = source.fields(), source.wkbType(), source.sourceCrs(), source.sourceExtent()
+        return cls(source, title, *described, source.featureCount(), places, stored)
 
     @property
     def has_geometry(self) -> bool:
@@ -91,10 +101,13 @@ class Source:
         except QgsCsException:
             place = None
         if place is None or abs(place.y()) > 90 or abs(place.x()) > 360:
-            raise InputError(
-                f"The coordinates of '{self.name}' do not fit its CRS, {self.crs.authid()}. Assign the right CRS "
-                "to the layer."
-            )
+            raise self.misplaced()
         return QgsCoordinateReferenceSystem.fromProj(
             f"+proj=tmerc +lat_0={place.y():.3f} +lon_0={place.x():.3f} +datum=WGS84 +units=m"
+        )
+
+    def misplaced(self) -> InputError:
+        return InputError(
+            f"The coordinates of '{self.name}' do not fit its CRS, {self.crs.authid()}. "
+            "Assign the right CRS to the layer, or correct the features that lie far from the others."
         )

@@ -15,15 +15,16 @@ from ..errors import InputError, listed
 SHAPEFILE_NAME_LENGTH = 10
 BLANKS = {"", "-", "--", "–", "?", "n/a", "n.a.", "#n/a", "na", "nan", "null", "<null>", "unknown", "unbekannt", "k.a."}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_WHOLE_ENDINGS = (".0", ".00", ",0", ",00")
 _UNNAMED = re.compile(r"(field_?|unnamed: )\d+", re.IGNORECASE)
 
 
 def as_text(value: object) -> str:
     """One spelling for 17, 17.0 and ' 17'."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if type(value) is not str and isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     text = str(value).strip()
-    whole = text.endswith("0") and _WHOLE_NUMBER.fullmatch(text)
+    whole = text.endswith(_WHOLE_ENDINGS) and _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 
 
@@ -123,5 +124,6 @@ class Table:
         if values.dtype.kind in "iuf":
             numbers = pd.to_numeric(pd.Series(sorted(missing), dtype=object), errors="coerce")
             return column.without(np.isin(values, numbers) | ~np.isfinite(values))
+        spell = as_text if missing else str
         missing.update(blanks)
-        return column.without(np.array([as_text(value).casefold() in missing for value in values], dtype=bool))
+        return column.without(np.array([spell(value).strip().casefold() in missing for value in values], dtype=bool))

@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from ..arrays import Texts
+from ..arrays import Ints, Texts
 from .column import Column, as_text
 
 
@@ -14,20 +14,29 @@ def read_ids(column: Column) -> Texts:
 
 
 def match_ids(wanted: Texts, known: Texts) -> Texts:
-    """The known id that each wanted one means, or None.
+    """The known id that each wanted one means, or None."""
+    known_keys, keys = id_keys(wanted, known)
+    spelling = np.full(len(known) + 1, None, dtype=object)
+    spelling[known_keys] = known
+    return spelling[keys]
+
+
+def id_keys(wanted: Texts, known: Texts) -> tuple[Ints, Ints]:
+    """A number for each known id, and for each wanted one the number of the id that it means; -1 for none.
 
     Letter case and leading zeros, which spreadsheets change, are ignored only where one known id fits.
     """
-    exact = set(known.tolist()) - {None}
-    strays = set(wanted.tolist()) - exact - {None}
-    if not strays:
-        return wanted
-    loose: dict[str, str | None] = {}
-    for text in exact:
-        key = _loose_id(text)
-        loose[key] = None if key in loose else text
-    meant = {text: loose.get(_loose_id(text)) for text in strays}
-    return np.array([meant.get(text, text) for text in wanted.tolist()], dtype=object)
+    keys, distinct = pd.factorize(np.concatenate([known, wanted]))
+    known_keys, count = keys[: len(known)], keys[: len(known)].max(initial=-1) + 1
+    meant = np.append(np.arange(len(distinct)), -1)
+    if count < len(distinct):
+        strays = list(map(_loose_id, distinct[count:]))
+        fitting: dict[str, list[int]] = {text: [] for text in strays}
+        for key, text in enumerate(map(_loose_id, distinct[:count])):
+            if text in fitting:
+                fitting[text].append(key)
+        meant[count:-1] = [fitting[text][0] if len(fitting[text]) == 1 else -1 for text in strays]
+    return known_keys, meant[keys[len(known) :]]
 
 
 def _loose_id(text: str) -> str:

@@ -22,7 +22,7 @@ from .method import AGES, Curves, Settings
 from .neighbours import Hearsay, Likeness, Neighbourhood
 from .sample import Pipes, Sample
 
-_BINS = 32
+_BINS, _ROWS_PER_STEP = 32, 30_000
 # Keeps every class possible where the curves of two classes would cross.
 _LEAST_GAP = 0.05
 
@@ -139,6 +139,7 @@ def _boost(sample: Sample, codes: Codes, logits: Floats, boosting: Boosting, see
         chances, weight = 0.5 + 0.5 * np.tanh(so_far / 2), weights.take(rows, axis=0)
         return weight * (worse.take(rows, axis=0) - chances), weight * chances * (1 - chances)
 
+    boosting = replace(boosting, row_share=min(boosting.row_share, _ROWS_PER_STEP / len(sample)))
     return boost(codes, logits, loss, boosting, seed, progress)
 
 
@@ -149,6 +150,9 @@ def _fit_correction(
     likeness = neighbourhood.fit_likeness()
     if likeness is None:
         return None
+    # Every pipe speaks, but a share of them is enough to learn how far to listen.
+    some = sample.pipes.pipe % -(-len(sample) // _ROWS_PER_STEP) == 0
+    sample, codes, logits = sample.take(some), codes[some], logits[some]
     hearsay = neighbourhood.listener(likeness).hear_all(sample.pipes, codes, progress.part(0.1, 0.4))
     explained = hearsay.explained
     if not explained.any():

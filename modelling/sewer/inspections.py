@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Flags, Floats, Ints, Texts
-from ..columns import Column, Dates, Table, match_ids, read_dates, read_ids, read_numbers
+from ..columns import Column, Dates, Table, id_keys, read_dates, read_ids, read_numbers
 from ..errors import InputError, listed
 from ..limits import MAX_AGE
 from ..network import Network
@@ -88,8 +88,7 @@ def read_records(table: Table, names: InspectionFields, unknown: list[str], netw
 
 def _find_rows(ids: Texts, years: Floats, network: Network) -> Ints:
     """Where pipes of different years share an id, an inspection goes to the one that was there at the time."""
-    keys = pd.factorize(np.concatenate([network.ids, match_ids(ids, network.ids)]))[0]
-    pipe_keys, wanted = keys[: len(network)], keys[len(network) :]
+    pipe_keys, wanted = id_keys(ids, network.ids)
     span = 10_000
     stamps = pipe_keys * span + np.nan_to_num(network.installed.year)
     # Among the parts of one pipe the longest stands for it, whatever the order of the rows.

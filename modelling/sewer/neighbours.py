@@ -19,7 +19,7 @@ from ..threads import chunks, in_threads
 from .sample import Pipes, Sample, class_probabilities
 
 NEAREST, MOST_ALIKE = 32, 12
-_MOST_TRAITS, _PIPES_FOR_FITTING = 6, 2500
+_MOST_TRAITS, _PIPES_FOR_FITTING = 6, 1500
 # The parameters of a likeness, in order; a factor for each compared trait follows them.
 _VARIANCE, _REACH, _ANY_AGE, _AGE_SCALE, _FACTORS = range(5)
 

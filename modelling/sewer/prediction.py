@@ -56,12 +56,12 @@ def predict(
     outlook = prepare_outlook(model, pipes, inspections, year, age_now, field_map, checking)
     years = np.array([0, *ahead])
 
-    def work(part: slice) -> tuple[Floats, Ints, Floats]:
+    def work(part: slice) -> tuple[Floats, Ints, Texts]:
         found, curves = outlook.forecast(part, years)
-        return found.worse, found.years_to_poor, curves.drivers(outlook.age[part]).astype(np.float32)
+        return found.worse, found.years_to_poor, _reasons(outlook, part, curves.drivers(outlook.age[part]))
 
     parts = in_threads(work, chunks(len(outlook.rows)), progress.part(0.35, 0.85, "Forecasting"))
-    worse, years_to_poor, drivers = map(np.concatenate, zip(*parts, strict=True))
+    worse, years_to_poor, reasons = map(np.concatenate, zip(*parts, strict=True))
     classes = _classes(outlook, worse, class_rule)
     progress.update(0.9)
 
@@ -78,7 +78,7 @@ def predict(
         "poor_year": np.where(years_to_poor == NEVER, np.nan, year + years_to_poor),
         "last_class": np.where(outlook.last_class < 0, np.nan, outlook.last_class + 1),
         "last_insp": outlook.last_year,
-        "cond_why": _reasons(outlook, drivers),
+        "cond_why": reasons,
     }
     table = pd.DataFrame({name: pd.Series(values, outlook.rows, values.dtype) for name, values in columns.items()})
     table = table.reindex(range(len(pipes)))
@@ -103,17 +103,18 @@ def _classes(outlook: Outlook, worse: Floats, class_rule: str) -> list[Ints]:
     return classes[1:]
 
 
-def _reasons(outlook: Outlook, drivers: Floats) -> Texts:
+def _reasons(outlook: Outlook, part: slice, drivers: Floats) -> Texts:
+    age, values, last_class = outlook.age[part], outlook.pipes.values.iloc[part], outlook.last_class[part]
     wordings: list[Wording] = [
-        lambda rows, _: spelt(outlook.age[rows], "age {}"),
-        *(trait_wording(trait, outlook.pipes.values[trait.name]) for trait in outlook.model.traits),
+        lambda rows, _: spelt(age[rows], "age {}"),
+        *(trait_wording(trait, values[trait.name]) for trait in outlook.model.traits),
         lambda _, raises: f"nearby pipes graded {'worse' if raises else 'better'} than expected",
     ]
     texts = explain(drivers, wordings)
     names = outlook.model.classes.names
-    seen = np.flatnonzero(outlook.last_class >= 0)
-    graded = np.array([f"Graded {name}" for name in names], dtype=object)[outlook.last_class[seen]]
-    graded += spelt(pd.Series(outlook.last_year[seen]), " in {}")
+    seen = np.flatnonzero(last_class >= 0)
+    graded = np.array([f"Graded {name}" for name in names], dtype=object)[last_class[seen]]
+    graded += spelt(pd.Series(outlook.last_year[part][seen]), " in {}")
     # Once a pipe is graded poor, nothing else bears on its forecast.
-    texts[seen] = np.where(outlook.last_class[seen] == len(names) - 1, graded, graded + ". " + texts[seen])
+    texts[seen] = np.where(last_class[seen] == len(names) - 1, graded, graded + ". " + texts[seen])
     return texts

@@ -74,7 +74,7 @@ class PredictSewerCondition(Algorithm):
         horizons, kept = read_horizons(run.items("HORIZONS")), fields_to_keep(run, "OUTPUT", "PIPES", self.fields)
 
         names = [*model.inspection_fields.names(), model.network_fields.pipe_id, *field_map.values()]
-        pipe_names = [*model.network_fields.names(), *names, run.text("AGE_NOW"), "fid"]
+        pipe_names = [*model.network_fields.names(), *names, run.text("AGE_NOW")]
         reading = progress.part(0, 0.25, "Reading the layers")
         pipes = read_layer(source, pipe_names, run.context, reading, source.metric_crs(run.context), keep_features=True)
         inspections = None

@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+
+from pipe_outlook.modelling.boosting import Boosting, boost
+from pipe_outlook.modelling.progress import SILENT
+from pipe_outlook.modelling.ranking import auc, capture_curve
+from pipe_outlook.modelling.sklearn_trees import from_forest
+
+
+@pytest.fixture(scope="module")
+def data():
+    random = np.random.default_rng(0)
+    codes = random.integers(0, 20, (2000, 4)).astype(np.uint8)
+    return codes, codes[:, 0] / 4 + 2.0 * (codes[:, 1] > 9) * (codes[:, 2] > 4) + random.normal(size=2000)
+
+
+@pytest.fixture(scope="module")
+def forest(data):
+    codes, target = data
+    grown = RandomForestClassifier(8, max_features=None, random_state=0).fit(codes, np.digitize(target, [2, 4]))
+    return grown, from_forest(grown, 3, codes)
+
+
+def test_stored_trees_predict_what_scikit_learn_does(forest):
+    grown, trees = forest
+    unseen = np.random.default_rng(1).integers(0, 30, (700, 4)).astype(np.uint8)
+    outputs, moved = trees.evaluate(unseen)
+    np.testing.assert_allclose(outputs, grown.predict_proba(unseen), atol=1e-6)
+    np.testing.assert_allclose(moved.sum(axis=1), outputs[:, -1] - trees.value[trees.roots, -1].sum(), atol=1e-4)
+
+
+def test_a_sweep_equals_evaluating_each_code(data, forest):
+    codes, trees = data[0][:50].copy(), forest[1]
+    swept = trees.sweep(codes, 1, 22)
+    for code in range(22):
+        codes[:, 1] = code
+        np.testing.assert_allclose(swept[:, code], trees.evaluate(codes)[0], atol=1e-6)
+
+
+def test_minimal_depth_puts_the_strongest_feature_first_and_noise_last(forest):
+    depths = forest[1].minimal_depths().mean(axis=0)
+    assert (depths.argmin(), depths.argmax(), depths.min()) == (0, 3, 0)
+
+
+@pytest.mark.parametrize(("array", "value"), [("children", 0), ("children", 10**6), ("feature", 4), ("roots", -1)])
+def test_trees_that_would_loop_or_read_out_of_bounds_are_refused(forest, array, value):
+    broken = getattr(forest[1], array).copy()
+    broken[3] = value
+    with pytest.raises(ValueError, match="not sound"):
+        replace(forest[1], **{array: broken})
+
+
+def test_the_booster_agrees_with_scikit_learn_on_squared_error(data):
+    codes, target = data
+    settings = Boosting(rounds=15, depth=3, ridge=5, min_gain=0, rate=0.2, row_share=1, feature_share=1)
+    start = np.full((len(target), 1), target.mean())
+    trees = boost(codes, start, lambda rows, now: (target[rows, None] - now, np.ones_like(now)), settings, 0, SILENT)
+    oracle = HistGradientBoostingRegressor(
+        learning_rate=0.2, max_iter=15, max_depth=3, l2_regularization=5, min_samples_leaf=1
+    )
+    np.testing.assert_allclose(
+        (start + trees.evaluate(codes)[0])[:, 0], oracle.fit(codes, target).predict(codes), atol=1e-3
+    )
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
+def test_auc_equals_scikit_learn(pairs):
+    positive, scores = map(np.array, zip((True, 1), (False, 2), *pairs, strict=True))
+    assert auc(positive, scores) == pytest.approx(roc_auc_score(positive, scores))
+
+
+def test_tied_scores_are_captured_in_proportion():
+    spent, found = capture_curve(np.array([1, 1, 2]), np.array([1.0, 1, 2]), np.array([1.0, 0, 3]))
+    assert (spent.tolist(), found.tolist()) == ([0, 0.5, 1], [0, 0.75, 1])
