@@ -28,8 +28,8 @@ def original_estimates(folder: Path) -> pd.DataFrame:
 
 
 def train_ours(observations: pd.DataFrame) -> ConditionModel:
-    """With default settings, so that it must find by itself which covariate acts where."""
-    network = NetworkFields("id", "installed", "stratum", predictors=["DIAM", "TYPE", "LENGTH", "ROAD"])
+    """With the original's two covariates and default settings, so that it must find by itself where each acts."""
+    network = NetworkFields("id", "installed", "stratum", predictors=["DIAM", "ROAD"])
     inspections = InspectionFields("class", inspected="inspected")
     return train(observations, None, network, inspections, "C4|C3|C2|C1", Settings("gompitz")).model
 

@@ -25,8 +25,8 @@ class Progress:
             raise Cancelled
 
     def update(self, fraction: float) -> None:
-        self.check()
         self.on_fraction(self._overall(fraction))
+        self.check()
 
     def part(self, start: float, end: float, stage: str = "") -> "Progress":
         """Begin a part of this stretch."""

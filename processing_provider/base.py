@@ -112,22 +112,25 @@ class Algorithm(QgsProcessingAlgorithm):
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> bool:
-        # qgis_process does not ask canExecute.
-        ready, problem = self.canExecute()
-        if not ready:
-            raise QgsProcessingException(problem)
+        # qgis_process does not ask canExecute. A refusal waits for processAlgorithm, because a script would get an
+        # error raised here only as "There were errors executing the algorithm".
+        self._refusal = self.canExecute()[1]
+        if self._refusal:
+            return True
         try:
             self._run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
             refuse_overwriting(self._run.origins, self._run.destinations)
+            for module in self.modules_for(self._run):
+                importlib.import_module(module, __package__)
         except InputError as error:
-            raise QgsProcessingException(str(error)) from None
-        for module in self.modules_for(self._run):
-            importlib.import_module(module, __package__)
+            self._refusal = str(error)
         return True
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
+        if self._refusal:
+            raise QgsProcessingException(self._refusal)
         run = self._run
         # The worker thread is handed a context of its own.
         run.context, run.feedback = context, feedback or run.feedback
@@ -145,6 +148,8 @@ class Algorithm(QgsProcessingAlgorithm):
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
+        if self._refusal:
+            return {}
         run = self._run
         del self._run
         for finish in run.on_main_thread:

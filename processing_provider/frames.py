@@ -1,6 +1,7 @@
 """From a layer to a data frame."""
 
 import gc
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from qgis.core import (
     QgsFeature,
     QgsFeatureRequest,
     QgsField,
+    QgsGeometry,
     QgsLineString,
     QgsProcessingContext,
 )
@@ -28,11 +30,12 @@ from ..modelling.columns.column import find_field
 from ..modelling.errors import InputError
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
-from .geopackage import is_simple
 from .sources import Source
 
 BATCH = 5000
 _LINE_HEADER_BYTES = 9
+# The start of little-endian WKB for points, lines and polygons, single or multiple, with or without Z.
+_SIMPLE_HEADERS = {struct.pack("<BI", 1, kind + z) for kind in range(1, 7) for z in (0, 1000)}
 _PLAIN = {str, int, float, bool}
 
 
@@ -73,8 +76,7 @@ def read_layer(
             ids += batch_ids
             for so_far, column in zip(values, columns, strict=True):
                 so_far += column
-            with np.errstate(invalid="ignore"):
-                shapes.append(shapely.from_wkb(np.array(wkb, dtype=object), on_invalid="ignore"))
+            shapes.append(_shapes(wkb))
             progress.update(min(len(ids) / max(source.count, 1), 1))
         data = {name: _series(values.pop(0), source.fields.field(name)) for name in wanted}
     if crs is not None and with_geometry:
@@ -116,7 +118,7 @@ def _feature_batches(
         if kept is not None:
             kept.append(batch)
         columns = list(zip(*[feature.attributes() for feature in batch], strict=True))
-        wkb = _wkb(batch, source.wkb_type) if with_geometry else []
+        wkb = [feature.geometry().asWkb().data() or None for feature in batch] if with_geometry else []
         yield [feature.id() for feature in batch], [_plain(columns[index]) for index in indices], wkb
 
 
@@ -148,13 +150,22 @@ def _series(values: list[Any], field: QgsField) -> pd.Series:
     )
 
 
-def _wkb(batch: list[QgsFeature], wkb_type: Qgis.WkbType) -> list[bytes | None]:
-    geometries = [feature.geometry() for feature in batch]
-    for geometry in () if is_simple(wkb_type) else geometries:
-        if not geometry.isNull():
-            geometry.convertToStraightSegment()
-            geometry.get().dropMValue()
-    return [geometry.asWkb().data() or None for geometry in geometries]
+def _shapes(wkb: list[bytes | None]) -> Any:
+    """shapely reads no curves, and not every version reads M values. A layer's declared type may hide both."""
+    if not {data[:5] for data in wkb if data} <= _SIMPLE_HEADERS:
+        wkb = [data and _simplified(data) for data in wkb]
+    with np.errstate(invalid="ignore"):
+        return shapely.from_wkb(np.array(wkb, dtype=object), on_invalid="ignore")
+
+
+def _simplified(wkb: bytes) -> bytes | None:
+    geometry = QgsGeometry()
+    geometry.fromWkb(wkb)
+    if geometry.isNull():
+        return None
+    straight = geometry.constGet().segmentize()
+    straight.dropMValue()
+    return straight.asWkb().data()
 
 
 def _reprojected(shapes: Any, source: Source, crs: QgsCoordinateReferenceSystem, context: QgsProcessingContext) -> Any:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from qgis.core import Qgis, QgsProviderRegistry, QgsRectangle, QgsVectorLayer, QgsWkbTypes
+from qgis.core import QgsProviderRegistry, QgsRectangle, QgsVectorLayer
 
 from ..modelling.errors import InputError
 from ..modelling.progress import Progress
@@ -25,11 +25,6 @@ _STEPS_BETWEEN_CHECKS = 200_000
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def is_simple(wkb_type: Qgis.WkbType) -> bool:
-    """Whether shapely reads geometries of this type as they are."""
-    return not (QgsWkbTypes.isCurvedType(wkb_type) or QgsWkbTypes.hasM(wkb_type) or wkb_type == Qgis.WkbType.Unknown)
 
 
 def connection_to(path: str) -> Any:
@@ -49,7 +44,7 @@ class StoredTable:
     def behind(cls, layer: QgsVectorLayer) -> "StoredTable | None":
         place = place_of_layer(layer)
         as_stored = not (layer.isEditable() or layer.subsetString() or "|geometrytype=" in layer.source())
-        if not (layer.providerType() == "ogr" and place.suffix == ".gpkg" and as_stored and is_simple(layer.wkbType())):
+        if not (layer.providerType() == "ogr" and place.suffix == ".gpkg" and as_stored):
             return None
         try:
             with closing(sqlite3.connect(_read_only(place.store), uri=True)) as database:

@@ -98,7 +98,7 @@ def field_map() -> Parameter:
 
 def model(help_text: str, optional: bool = False) -> Parameter:
     parameter = QgsProcessingParameterFile(
-        "MODEL", "Model", fileFilter=f"{_MODEL_FILES};;All files (*.*)", optional=optional
+        "MODEL", "Model", fileFilter=f"{_MODEL_FILES};;All files (*)", optional=optional
     )
     return _helped(parameter, help_text)
 

@@ -122,17 +122,26 @@ def _rows_with_ids(table: pd.DataFrame, ids: pd.Index, progress: Progress) -> It
 def _extended(
     layer: Layer, batches: Iterable[list[QgsFeature]], kept: list[int], table: pd.DataFrame
 ) -> Iterator[list[QgsFeature]]:
+    """The next batch gets its new values in a second thread while QGIS writes this one."""
     keeps_all, done = len(kept) == layer.source.fields.count(), 0
-    for batch in batches:
-        part = slice(done, done := done + len(batch))
+
+    def extend(batch: list[QgsFeature], part: slice) -> list[QgsFeature]:
         if [feature.id() for feature in batch] != layer.frame.index[part].tolist():
             raise _changed(layer.source)
         for feature, new in zip(batch, rows_of(table.iloc[part]), strict=True):
             old = feature.attributes()
             feature.setAttributes([*(old if keeps_all else map(old.__getitem__, kept)), *new])
-        yield batch.copy()
-        # Frees the features as they are written.
-        batch.clear()
+        return batch
+
+    with ThreadPoolExecutor(1) as helper:
+        pending = []
+        for batch in batches:
+            pending.append(helper.submit(extend, batch.copy(), slice(done, done := done + len(batch))))
+            # Frees the features as they are written.
+            batch.clear()
+            if len(pending) > 1:
+                yield pending.pop(0).result()
+        yield from (last.result() for last in pending)
     if done != len(table):
         raise _changed(layer.source)
 
@@ -256,16 +265,12 @@ def fill_sink(
 
 
 def _pour(sink: QgsFeatureSink, batches: Iterator[list[QgsFeature]], count: int, progress: Progress) -> None:
-    """The next batch is made in a second thread while QGIS writes this one."""
     written = 0
-    with ThreadPoolExecutor(1) as helper:
-        coming = helper.submit(next, batches, None)
-        while batch := coming.result():
-            coming = helper.submit(next, batches, None)
-            if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
-                raise InputError(f"The output could not be written: {sink.lastError()}")
-            written += len(batch)
-            progress.update(written / count)
+    for batch in batches:
+        if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
+            raise InputError(f"The output could not be written: {sink.lastError()}")
+        written += len(batch)
+        progress.update(written / count)
     if not sink.flushBuffer():
         raise InputError(f"The output could not be written: {sink.lastError()}")
     finalize(sink)

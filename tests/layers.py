@@ -3,6 +3,9 @@
 import pandas as pd
 from qgis.core import QgsProcessingFeedback, QgsVectorLayer
 from qgis.PyQt.QtCore import QVariant
+from qgis.PyQt.QtGui import QImage
+
+from pipe_outlook.tools.maps import render_map
 
 
 def table_of(layer):
@@ -24,3 +27,11 @@ class Watcher(QgsProcessingFeedback):
         self.shown.append(percent)
         if self.cancel_at is not None and percent >= self.cancel_at:
             self.cancel()
+
+
+def colours_in(layer, path):
+    """The colours on a layer's rendered map, its legend aside."""
+    render_map(layer, "", path)
+    image = QImage(str(path))
+    spots = ((x, y) for x in range(0, image.width() * 3 // 4, 3) for y in range(0, image.height(), 3))
+    return {f"#{image.pixel(x, y) & 0xFFFFFF:06x}" for x, y in spots}

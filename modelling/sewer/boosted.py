@@ -22,7 +22,7 @@ from .method import AGES, Curves, Settings
 from .neighbours import Hearsay, Likeness, Neighbourhood
 from .sample import Pipes, Sample
 
-_BINS, _ROWS_PER_STEP = 32, 30_000
+_BINS, _ROWS_PER_STEP, _LEAST_FEATURES = 32, 30_000, 8
 # Keeps every class possible where the curves of two classes would cross.
 _LEAST_GAP = 0.05
 
@@ -95,7 +95,7 @@ class Boosted:
         material = next((index for index, trait in enumerate(traits) if trait.role == "material"), -1)
         curve = fit_curve(sample, coders, codes, material, progress.part(0, 0.2))
         logits = curve.logits(codes, sample.age)
-        boosting = Boosting(settings.rounds, settings.depth, ridge=30, min_gain=6)
+        boosting = Boosting(settings.rounds, settings.depth, ridge=30, min_gain=6, rate=0.2)
         trees = _boost(sample, codes, logits, boosting, settings.seed, progress.part(0.2, 0.45))
         logits += trees.evaluate(codes)[0]
         correction = _fit_correction(sample, codes, logits, settings, progress.part(0.45, 1))
@@ -139,7 +139,9 @@ def _boost(sample: Sample, codes: Codes, logits: Floats, boosting: Boosting, see
         chances, weight = 0.5 + 0.5 * np.tanh(so_far / 2), weights.take(rows, axis=0)
         return weight * (worse.take(rows, axis=0) - chances), weight * chances * (1 - chances)
 
-    boosting = replace(boosting, row_share=min(boosting.row_share, _ROWS_PER_STEP / len(sample)))
+    row_share = min(boosting.row_share, _ROWS_PER_STEP / len(sample))
+    feature_share = max(boosting.feature_share, _LEAST_FEATURES / max(codes.shape[1], _LEAST_FEATURES))
+    boosting = replace(boosting, row_share=row_share, feature_share=feature_share)
     return boost(codes, logits, loss, boosting, seed, progress)
 
 
@@ -169,7 +171,7 @@ def _fit_correction(
     no_trees = Trees.joined(1, sample.classes - 1, [])
     linear = Correction(likeness, np.array(weights).T, edges, well_explained, no_trees)
     stretch, shift = linear.linear(hearsay)
-    boosting = Boosting(settings.rounds, settings.depth + 1, ridge=20, min_gain=4)
+    boosting = Boosting(settings.rounds, settings.depth, ridge=20, min_gain=4)
     start = stretch * logits + shift
     trees = _boost(sample, linear.codes(codes, hearsay), start, boosting, settings.seed, progress.part(0.5, 1))
     return replace(linear, trees=trees)

@@ -13,8 +13,9 @@ from .gompitz_likelihood import scores
 
 # A covariate that was not asked for by name stays only with a Wald statistic above this (p < 0.01).
 _KEEP_ABOVE = 6.63
-# Standard deviations of the priors. A cohort of some hundred pipes hardly feels them; a small one borrows.
+# Standard deviations of the priors. They let a small cohort borrow, and fade above _STANDS_ALONE pipes.
 _ON_LEVELS, _ON_INITIAL, _ON_RATE, _ON_SIGMA = 1.0, 0.5, 0.25, 0.5
+_STANDS_ALONE = 300
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ class _Problem:
         self.cuts = np.cumsum(sizes)[:-1]
         self.is_covariate = np.repeat([False, True, True, False, False], sizes)
         self.precision = np.repeat([_ON_LEVELS, _ON_INITIAL, _ON_RATE, _ON_LEVELS, _ON_SIGMA], sizes) ** -2.0
+        self.precision *= min(1, _STANDS_ALONE / len(standard))
         self.prior = np.r_[
             prior.alphas[0] + self.centre @ prior.initial,
             np.log(np.maximum(-np.diff(prior.alphas), 1e-3)),

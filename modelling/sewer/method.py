@@ -21,7 +21,7 @@ class Settings:
     tune: bool = False
     seed: int = 0
     # boosted
-    depth: int = 3
+    depth: int = 4
     rounds: int = 50
     # forest
     trees: int = 100

@@ -93,13 +93,17 @@ def predict(
 
 
 def _classes(outlook: Outlook, worse: Floats, class_rule: str) -> list[Ints]:
-    """For each year. No pipe is better than at its last inspection, or than in the year before."""
+    """For each year. No pipe is better than at its last inspection, or than in the year before.
+
+    A pipe that is poor by shares is poor by detect too.
+    """
     classes = [outlook.last_class.clip(0)]
     for chances in worse.transpose(1, 0, 2):
-        if class_rule == "shares":
-            classes.append(by_shares(chances, classes[-1], outlook.pipes.pipe))
-        else:
-            classes.append(np.maximum(by_thresholds(chances, outlook.model.thresholds), classes[-1]))
+        found = by_shares(chances, classes[-1], outlook.pipes.pipe)
+        if class_rule == "detect":
+            detected = np.maximum(by_thresholds(chances, outlook.model.thresholds), classes[-1])
+            found = np.where(found == chances.shape[1], found, detected)
+        classes.append(found)
     return classes[1:]
 
 

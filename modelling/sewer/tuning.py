@@ -87,7 +87,7 @@ def search(sample: Sample, traits: list[Trait], settings: Settings, progress: Pr
         return _search_gompitz(run, traits, settings, progress)
     grid = {
         f"depth {depth}, {rounds} rounds": replace(settings, depth=depth, rounds=rounds)
-        for depth in (2, 3, 5)
+        for depth in (2, 4, 6)
         for rounds in (20, 50, 150)
     }
     step = _ranked("Depth and number of trees", "rps", run(grid, progress))

@@ -9,7 +9,7 @@ from towns import YEAR, town, train_on, trained
 
 from pipe_outlook.benchmarks.sewers import TOWN_NETWORK, forecast_gaps
 from pipe_outlook.modelling.progress import SILENT
-from pipe_outlook.modelling.sewer import InspectionFields, NetworkFields, predict, train
+from pipe_outlook.modelling.sewer import InspectionFields, NetworkFields, Settings, predict, train
 from pipe_outlook.modelling.sewer.logistic import fit_logistic
 from pipe_outlook.modelling.sewer.neighbours import MOST_ALIKE, _covariances, _krige
 
@@ -64,8 +64,10 @@ def test_trees_find_an_interaction_that_the_curve_cannot():
     pipes = pd.DataFrame(random.random((4000, 2)), columns=["a", "b"]).assign(age=random.integers(1, 80, 4000))
     logits = pipes["age"] / 40 - 2 + 3 * ((pipes["a"] > 0.7) ^ (pipes["b"] > 0.4))
     pipes["grade"] = 1 + (random.logistic(size=4000) < logits)
-    found = train(pipes, None, NetworkFields(predictors=["a", "b"]), InspectionFields("grade", age="age"), "1|2")
-    assert found.validation.scores.rps < 1.08 * np.mean((1 / (1 + np.exp(-logits)) - (pipes["grade"] == 2)) ** 2)
+    inputs = pipes, None, NetworkFields(predictors=["a", "b"]), InspectionFields("grade", age="age"), "1|2"
+    with_trees, curve_alone = (train(*inputs, Settings(rounds=rounds)).validation.scores.rps for rounds in (50, 0))
+    best = np.mean((1 / (1 + np.exp(-logits)) - (pipes["grade"] == 2)) ** 2)
+    assert with_trees - best < (curve_alone - best) / 4
 
 
 def test_later_inspections_are_forecast_better_from_earlier_ones():

@@ -83,7 +83,7 @@ def test_shares_rule_matches_the_expected_counts_and_detect_marks_more(method):
     shares, detect = (
         predict(trained(method).model, town().sewers, class_rule=rule).table for rule in ("shares", "detect")
     )
-    assert (detect["cond_class"] == 3).sum() > 0.95 * (shares["cond_class"] == 3).sum()
+    assert set(detect.index[detect["cond_name"] == "poor"]) >= set(shares.index[shares["cond_name"] == "poor"])
 
 
 def test_a_pipe_starts_from_its_last_inspection_even_one_made_after_training(method):

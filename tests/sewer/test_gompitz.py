@@ -21,6 +21,7 @@ def test_cast_iron_parameters_are_the_original_programs(original):
     _, _, model, theirs = original
     ours = example.our_estimates(model)
     assert set(ours.index) == set(theirs.index)
+    ours = ours.loc[theirs.index]
     assert ((ours["value"] - theirs["value"]).abs() < theirs["error"]).all()
     assert (ours["error"] / theirs["error"]).between(0.8, 1.25).all()
 

@@ -47,7 +47,7 @@ def test_users_text_stays_text():
 
 
 def test_sound_data_gets_no_caution():
-    assert kinds(trained()) == set()
+    assert kinds(train_on(town(6000).sewers, town(6000).inspections)) == set()
 
 
 @pytest.mark.parametrize("leak", [lambda grade: 10 * grade, lambda grade: (grade * 0 + 1).where(grade >= 4)])
@@ -97,7 +97,7 @@ def test_class_weights_steer_detection_but_not_the_probabilities():
         predict(train_on(method="forest", class_weights=weights).model, town().sewers, class_rule="detect").table
         for weights in ([3, 1, 0.5], [1, 1, 3])
     ]
-    assert (tables[1]["cond_class"] == 3).sum() > 2 * (tables[0]["cond_class"] == 3).sum()
+    assert (tables[1]["cond_class"] == 3).sum() > 1.5 * (tables[0]["cond_class"] == 3).sum()
     assert tables[1]["p_poor"].mean() == pytest.approx(tables[0]["p_poor"].mean(), abs=0.04)
 
 

@@ -7,13 +7,12 @@ from ..headless import run, start_qgis
 from . import sewers
 
 TOPICS = [sewers]
-TOWN_SIZE = 8000
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, size: int = 8000) -> None:
     start_qgis()
     town = folder / "town.gpkg"
-    run("createexampledata", {"SIZE": TOWN_SIZE, "OUTPUT": str(town)})
+    run("createexampledata", {"SIZE": size, "OUTPUT": str(town)})
     results = []
     for topic in TOPICS:
         print(topic.__doc__, flush=True)
