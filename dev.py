@@ -25,6 +25,16 @@ SCRIPTS = {
     "accuracy": ["pipe_outlook.benchmarks", "accuracy"],
     "reference": ["pipe_outlook.tools.reference"],
 }
+# The plugin is on, and what QGIS would fetch at its start is off.
+PROFILE_SETTINGS = r"""[PythonPlugins]
+pipe_outlook=true
+[fonts]
+downloadMissingFonts=false
+[core]
+NewsFeed\httpsfeedqgisorg\disabled=true
+[plugins]
+automatically-check-for-updates=false
+"""
 FETCH_MICROMAMBA = """
 import asyncio, os, sys, rattler
 async def fetch():
@@ -72,7 +82,7 @@ def ready_profile() -> Path:
     if not link.exists():
         link.parent.mkdir(parents=True, exist_ok=True)
         (profile / "QGIS").mkdir(exist_ok=True)
-        (profile / "QGIS" / "QGIS3.ini").write_text("[PythonPlugins]\npipe_outlook=true\n")
+        (profile / "QGIS" / "QGIS3.ini").write_text(PROFILE_SETTINGS)
         if sys.platform == "win32":
             call("cmd", "/c", "mklink", "/J", link, ROOT)
         else:

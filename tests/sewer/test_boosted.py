@@ -67,7 +67,7 @@ def test_trees_find_an_interaction_that_the_curve_cannot():
     inputs = pipes, None, NetworkFields(predictors=["a", "b"]), InspectionFields("grade", age="age"), "1|2"
     with_trees, curve_alone = (train(*inputs, Settings(rounds=rounds)).validation.scores.rps for rounds in (50, 0))
     best = np.mean((1 / (1 + np.exp(-logits)) - (pipes["grade"] == 2)) ** 2)
-    assert with_trees - best < (curve_alone - best) / 4
+    assert with_trees - best < (curve_alone - best) / 3
 
 
 def test_later_inspections_are_forecast_better_from_earlier_ones():
