@@ -11,7 +11,7 @@ from ..guard import place_of_file, refuse_losing_layers
 from ..run import Run
 
 # The layers that other tools take, with the names of the outputs by which a model can chain them.
-_INPUT_LAYERS = {"sewers": "SEWERS", "inspections": "INSPECTIONS"}
+_INPUT_LAYERS = {"sewers": "SEWERS", "inspections": "INSPECTIONS", "mains": "MAINS", "breaks": "BREAKS"}
 
 
 class CreateExampleData(Algorithm):
@@ -19,8 +19,9 @@ class CreateExampleData(Algorithm):
     title = "Create example data"
     topic = "Examples"
     summary = (
-        "Invents a town to try the tools on. Its GeoPackage has sewers, inspections with the usual gaps and errors, "
-        "districts, and the true condition that no utility knows. Nothing in it is real. Its CLASSES are 1,2|3|4,5."
+        "Invents a town to try the tools on. Its GeoPackage has sewers, inspections, water mains and breaks, with the "
+        "usual gaps and errors; house connections, valves, hydrants and districts; and the truth that no utility "
+        "knows. Nothing in it is real. Its CLASSES are 1,2|3|4,5."
     )
     keywords = "demo,sample,invented"
     libraries = TABLES
@@ -29,7 +30,12 @@ class CreateExampleData(Algorithm):
     def parameters(self) -> list[p.Parameter]:
         return [
             p.whole(
-                "SIZE", "Number of pipes", "How many sewers the town has.", TOWN_PIPES, MIN_TOWN_PIPES, MAX_TOWN_PIPES
+                "SIZE",
+                "Number of pipes",
+                "How many sewers the town has, and how many mains.",
+                TOWN_PIPES,
+                MIN_TOWN_PIPES,
+                MAX_TOWN_PIPES,
             ),
             *p.advanced(
                 p.whole(
