@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
+    QgsExpression,
     QgsFeatureRenderer,
+    QgsGraduatedSymbolRenderer,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingUtils,
     QgsRendererCategory,
+    QgsRendererRange,
     QgsSymbol,
     QgsVectorLayer,
 )
@@ -21,6 +25,8 @@ from qgis.PyQt.QtGui import QColor
 from ..reports.colours import GREY, best_to_worst
 from .compat import save_style_in_database
 from .guard import place_of_layer
+
+_NO_LIMIT = 1e12
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,34 @@ class Look:
         renderer = QgsCategorizedSymbolRenderer(self.field, categories)
         renderer.setUsingSymbolLevels(True)
         return renderer
+
+
+@dataclass(frozen=True)
+class Bands(Look):
+    """A named style for a field of numbers. `labels` are for the bands below, between and above the `bounds`."""
+
+    bounds: Sequence[float] = ()
+
+    def renderer(self, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
+        count, edges = len(self.labels), [0, *self.bounds, _NO_LIMIT]
+        ranges = [
+            QgsRendererRange(
+                edges[rank], edges[rank + 1], symbol(geometry, colour, rank / (count - 1), rank + 1), label
+            )
+            for rank, (label, colour) in enumerate(zip(self.labels.values(), best_to_worst(count), strict=True))
+        ]
+        ranges.append(QgsRendererRange(-1, -1, symbol(geometry, GREY, 0, 0), self.empty_label))
+        # A graduated style does not draw empty values at all.
+        renderer = QgsGraduatedSymbolRenderer(f"coalesce({QgsExpression.quotedColumnRef(self.field)}, -1)", ranges)
+        renderer.setUsingSymbolLevels(True)
+        return renderer
+
+    @classmethod
+    def of(cls, name: str, field: str, bounds: Sequence[float], number: str, unit: str, empty_label: str) -> "Bands":
+        """`number` is the format of a bound, such as '.0%'."""
+        words = [format(bound, number) for bound in bounds]
+        labels = [f"Up to {words[0]}", *(f"{low} to {high}" for low, high in pairwise(words)), f"Over {words[-1]}"]
+        return cls(name, field, {rank: f"{label} {unit}" for rank, label in enumerate(labels)}, empty_label, bounds)
 
 
 def symbol(geometry: Qgis.GeometryType, colour: str, emphasis: float, level: int) -> QgsSymbol:

@@ -1,0 +1,198 @@
+"""Finding each break's pipe, and accounting for every row of the log."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from ..arrays import Flags, Floats, Ints, Texts
+from ..columns import Dates, Table, category_key, match_ids, read_categories, read_dates, read_ids, read_numbers
+from ..errors import InputError
+from ..geometry import GEOMETRY, measure
+from ..network import MILLIMETRES, Network, trait_name
+from ..notes import Notes
+from .materials import families
+from .records import Records, infer_records
+from .settings import BreakFields
+
+USED, DUPLICATE, PREDECESSOR = "used", "duplicate", "on a predecessor"
+UNLISTED, TOO_FAR, UNPLACED = "on a pipe no longer listed", "too far", "no id or location"
+UNDATED, OUTSIDE = "undated", "outside the records"
+_DAYS = 372
+_BREAKS_PER_QUERY = 5000
+
+
+@dataclass(frozen=True)
+class Log:
+    """One entry per row of the break log. `row` is its pipe's row, or -1. `was` has the pipe as the log gives it."""
+
+    name: str
+    time: Floats
+    row: Ints
+    distance: Floats
+    places: Floats
+    status: Texts
+    was: pd.DataFrame
+    notes: Notes
+
+    @classmethod
+    def empty(cls) -> "Log":
+        none, texts = np.empty(0), np.empty(0, dtype=object)
+        was = pd.DataFrame({"material": texts, "diameter": none, "installed": none})
+        return cls("", none, none.astype(int), none, np.empty((0, 2)), texts, was, Notes(texts))
+
+
+def moment_of(dates: Dates) -> Floats:
+    """When a pipe was laid, lined or retired. A bare year means its end: that year's breaks led to the work."""
+    return dates.year + np.nan_to_num((dates.day - 0.25) / _DAYS, nan=1.0)
+
+
+def read_log(
+    table: Table, fields: BreakFields, network: Network, shapes: Texts | None, first: int | None, last: int | None
+) -> tuple[Log, Records, list[str]]:
+    """`shapes` are the pipes' geometries, in the same metres as the breaks'."""
+    if not len(table):
+        raise InputError(f"'{table.name}' has no breaks. Check its filter and selection.")
+    year, moment = _read_times(table, fields.date)
+    records, remarks = infer_records(year, moment, first, last)
+    time = year + np.nan_to_num(moment, nan=0.5)
+    places = measure(table.frame)[0] if shapes is not None else np.full((len(table), 2), np.nan)
+    ids = read_ids(table.column(fields.pipe_id)) if fields.pipe_id else np.full(len(table), None)
+    placed, named = ~np.isnan(places[:, 0]), ~pd.isna(ids)
+    if not placed.any() and not named.any():
+        raise InputError(
+            f"The breaks in '{table.name}' cannot be linked to pipes. Choose PIPE_ID and BREAK_PIPE_ID, or give "
+            "both layers a geometry."
+        )
+    was = _read_former_pipes(table, fields, network)
+    search = _Search(network, shapes, time, places)
+    row = search.by_id(ids)
+    # An id may outlive its pipe in the crews' habits.
+    lost = (row < 0) | (time >= search.retired[row])
+    row[lost], distance = -1, np.full(len(table), np.nan)
+    row[lost & placed], distance[lost & placed] = search.by_place(np.flatnonzero(lost & placed), fields.max_distance)
+    other_pipe = lost & named & (row >= 0) & (time >= search.laid[row]) & _differs(was, network, row)
+    row[other_pipe], distance[other_pipe] = -1, np.nan
+
+    linked = row >= 0
+    pipe = np.where(linked, network.pipe[row], -2 - pd.factorize(ids)[0])
+    spot = np.where((linked | named)[:, None], 0, places)
+    repeated = pd.DataFrame({"pipe": pipe, "x": spot[:, 0], "y": spot[:, 1], "time": time}).duplicated().to_numpy()
+    reasons = {
+        UNDATED: np.isnan(year),
+        OUTSIDE: ~np.isin(year, records.logged),
+        DUPLICATE: repeated & ~np.isnan(moment) & (linked | named | placed),
+        PREDECESSOR: linked & (time < search.laid[row]),
+        USED: linked,
+        UNLISTED: named,
+        TOO_FAR: placed,
+        UNPLACED: ~placed,
+    }
+    notes = Notes(np.array([f"row {number}" for number in range(1, len(table) + 1)], dtype=object))
+    for reason, where in reasons.items():
+        notes.add_first(where, reason)
+    return Log(table.name, time, row, distance, places, notes.texts(), was, notes), records, remarks
+
+
+def _read_times(table: Table, name: str) -> tuple[Floats, Floats]:
+    column = table.column(name)
+    dates = read_dates(column, recent=True)
+    if np.isnan(dates.year).all():
+        raise column.error("has no dates. Choose the field that says when each break happened.")
+    if dates.unsettled:
+        raise column.error(
+            f"has dates such as '{dates.unsettled}', where day and month could be either way round. "
+            "Write them as year-month-day."
+        )
+    # Among full dates, 1 January is a day like any other.
+    full = pd.Series(~np.isnan(dates.day)).groupby(dates.year).transform("mean").to_numpy(dtype=float) >= 0.5
+    return dates.year, (np.where(np.isnan(dates.day) & full, 1, dates.day) - 0.5) / _DAYS
+
+
+def _read_former_pipes(table: Table, fields: BreakFields, network: Network) -> pd.DataFrame:
+    was = pd.DataFrame({"material": None, "diameter": np.nan, "installed": np.nan}, index=range(len(table)))
+    if fields.material:
+        was["material"] = families(pd.Series(read_categories(table.column(fields.material)))).astype(object)
+    if fields.installed:
+        was["installed"] = read_dates(table.column(fields.installed)).year
+    if fields.diameter and (name := trait_name(network.traits, "diameter")):
+        sizes = pd.Series(read_numbers(table.column(fields.diameter))).where(lambda size: size > 0)
+        ratio = network.values[name].dropna().median() / sizes.dropna().median()
+        was["diameter"] = sizes * min(MILLIMETRES.values(), key=lambda unit: abs(np.log(ratio / unit)))
+    return was
+
+
+def _differs(was: pd.DataFrame, network: Network, row: Ints) -> Flags:
+    """Whether the log describes another pipe than the one nearby: one of another age, or of another material."""
+    gap = np.abs(was["installed"].to_numpy() - network.installed.year[row])
+    name = trait_name(network.traits, "material")
+    if not name or was["material"].isna().all():
+        return gap > 5
+    logged, listed = (
+        names.map(category_key, na_action="ignore").to_numpy(dtype=object)
+        for names in (was["material"], families(network.values[name]).iloc[row])
+    )
+    return (gap > 5) | (
+        pd.Series(logged).isin(listed[~pd.isna(listed)]).to_numpy()
+        & ~pd.isna(listed)
+        & (logged != listed)
+        & ~(gap <= 1)
+    )
+
+
+class _Search:
+    """Choosing among a break's candidate pipes: one that existed then, and of those the nearest."""
+
+    def __init__(self, network: Network, shapes: Texts | None, time: Floats, places: Floats) -> None:
+        self.network, self.time = network, time
+        self.shapes = np.full(len(network), None) if shapes is None else shapes
+        self.points = np.where(np.isnan(places[:, 0]), np.array(None), shapely.points(np.nan_to_num(places)))
+        self.laid = np.nan_to_num(moment_of(network.installed), nan=-np.inf)
+        self.retired = np.nan_to_num(moment_of(network.retired), nan=np.inf)
+
+    def by_id(self, ids: Texts) -> Ints:
+        wanted = pd.DataFrame({"id": match_ids(ids, self.network.ids), "entry": range(len(ids))}).dropna()
+        known = pd.DataFrame({"id": self.network.ids, "row": range(len(self.network))}).dropna()
+        pairs = wanted.astype({"id": object}).merge(known.astype({"id": object}), on="id")
+        return self._choose(pairs["entry"].to_numpy(), pairs["row"].to_numpy())[0]
+
+    def by_place(self, entries: Ints, reach: float) -> tuple[Ints, Floats]:
+        rows, distances = np.full(len(entries), -1), np.full(len(entries), np.nan)
+        tree = shapely.STRtree(self.shapes) if len(entries) else None
+        for start in range(0, len(entries) if tree else 0, _BREAKS_PER_QUERY):
+            part = slice(start, start + _BREAKS_PER_QUERY)
+            found, row = shapely.STRtree.query(tree, self.points[entries[part]], "dwithin", reach)
+            entry = entries[part][found]
+            in_time = ~(self.time[entry] >= self.retired[row])
+            rows[part], distances[part] = (
+                values[entries[part]] for values in self._choose(entry[in_time], row[in_time])
+            )
+        return rows, distances
+
+    def _choose(self, entry: Ints, row: Ints) -> tuple[Ints, Floats]:
+        time = self.time[entry]
+        absence = np.where(time >= self.retired[row], 2, time < self.laid[row])
+        distance = shapely.distance(self.points[entry], self.shapes[row])
+        # Where no place tells a pipe's parts apart, each gets its share of breaks by length, by a lot that repeats.
+        lot = pd.util.hash_pandas_object(pd.DataFrame({"time": time, "length": self.network.lengths[row]}), index=False)
+        wait = -np.log((lot.to_numpy() % 2**32 + 1) / 2**32) / np.nan_to_num(self.network.lengths[row], nan=1)
+        order = np.lexsort((self.network.pipe[row], wait, distance.round(3), absence, entry))
+        best = order[np.unique(entry[order], return_index=True)[1]]
+        rows, distances = np.full(len(self.time), -1), np.full(len(self.time), np.nan)
+        rows[entry[best]], distances[entry[best]] = row[best], distance[best]
+        return rows, distances
+
+
+def shapes_of(pipes: pd.DataFrame, breaks: pd.DataFrame) -> tuple[Texts | None, pd.DataFrame]:
+    """The pipes' geometries, and the breaks in the same metres. GeoDataFrames may be in any CRS."""
+    if GEOMETRY not in pipes.columns:
+        return None, breaks
+    series = pipes[GEOMETRY]
+    if getattr(series, "crs", None) is not None and series.notna().any():
+        series = series.to_crs(series.estimate_utm_crs())
+        if getattr(breaks, "crs", None) is not None:
+            moved = pd.Series(breaks[GEOMETRY].to_crs(series.crs).to_numpy(dtype=object), breaks.index, dtype=object)
+            breaks = pd.DataFrame(breaks).assign(**{GEOMETRY: moved})
+    shapes = series.to_numpy(dtype=object)
+    return np.where(shapely.is_geometry(shapes), shapes, np.array(None)), breaks

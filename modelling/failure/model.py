@@ -1,0 +1,129 @@
+"""A trained failure model, and its file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .. import model_file
+from ..coding import Coder
+from ..network import NetworkFields, Trait
+from ..progress import Progress
+from .baseline import Baseline, Expected
+from .boosted import MIN_BREAKS_TO_BOOST, Boosted
+from .calibrated import Calibrated
+from .dataset import Dataset, Lives
+from .forecasting import Forecast, forecast_with
+from .method import Cases
+from .sample import draw_sample
+from .settings import BreakFields, Settings
+
+KIND = "water main failure"
+# The baseline with the break history but no trees, for logs too small for more.
+SIMPLE = "simple"
+MIN_BREAKS_TO_CLASSIFY = 100
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`scale` makes the method share out the baseline's total for the network, which follows the recent level."""
+
+    baseline: Baseline
+    method: Boosted | Calibrated
+    scale: float
+
+    def forecast(self, data: Dataset, expected: Expected | None = None) -> Forecast:
+        return forecast_with(self.baseline, self.method.judge, self.scale, expected or self.baseline.expect(data))
+
+    def renamed(self, names: dict[str, str]) -> "Fitted":
+        def coders(old: list[Coder]) -> list[Coder]:
+            return [replace(coder, name=names.get(coder.name, coder.name)) for coder in old]
+
+        method = self.method
+        if isinstance(method, Calibrated):
+            method = replace(method, classifier=replace(method.classifier, coders=coders(method.classifier.coders)))
+        return Fitted(replace(self.baseline, coders=coders(self.baseline.coders)), method, self.scale)
+
+
+def method_for(method: str, breaks: int) -> str:
+    return method if breaks >= (MIN_BREAKS_TO_BOOST if method == "boosted" else MIN_BREAKS_TO_CLASSIFY) else SIMPLE
+
+
+def fit(data: Dataset, method: str, seed: int, progress: Progress) -> tuple[Fitted, Forecast]:
+    """A method fitted to all of the data, and its forecast for them."""
+    sample = draw_sample(data, seed)
+    baseline = Baseline.fit(data, sample, progress)
+    expected, rest = baseline.expect(data), progress.part(0.3, 0.9)
+    judge = (
+        Boosted.fit(baseline, expected, sample, method != SIMPLE, seed, rest)
+        if method in ("boosted", SIMPLE)
+        else Calibrated.fit(baseline, expected, method, seed, rest)
+    )
+    forecast = Fitted(baseline, judge, 1.0).forecast(data, expected)
+    plain = (
+        expected.rates_in(data.records.last + 1, data.current) @ data.lives.km[data.current] * expected.level.future[0]
+    )
+    scale = float(plain / forecast.expected_breaks(1).sum())
+    return Fitted(baseline, judge, scale), replace(forecast, scale=scale)
+
+
+@dataclass(frozen=True)
+class FailureModel:
+    """`method` is the one that was used, which is the simple one where the settings' had too few breaks.
+
+    `figures` are the backtest's, and `leaks` the predictors that were left out.
+    """
+
+    network_fields: NetworkFields
+    break_fields: BreakFields
+    traits: list[Trait]
+    settings: Settings
+    method: str
+    fitted: Fitted
+    first_year: int
+    base_year: int
+    breaks_used: int
+    leaks: list[str]
+    figures: dict[str, float]
+
+    def __post_init__(self) -> None:
+        # One trial shows whether the parts of a file fit together.
+        values = pd.DataFrame(
+            {t.name: pd.Categorical([None]) if t.is_category else [np.nan] for t in self.traits}, index=[0]
+        )
+        zero, one, baseline = np.zeros(1, dtype=int), np.ones(1), self.fitted.baseline
+        pipe = Lives(zero, zero, zero, zero, one, one, zero > 0, one, values)
+        cases = Cases(baseline, pipe, 0, baseline.encode(values), np.zeros((1, 6)), zero, zero)
+        if not (np.isfinite(self.fitted.method.judge(cases).lasting).all() and 0 < self.fitted.scale < np.inf):
+            raise ValueError("its parts do not fit together")
+
+    def reading(self, network: NetworkFields, log: BreakFields | None) -> "FailureModel":
+        """The same model for layers with other fields. What `network` leaves empty stays as it was learnt."""
+        own = self.network_fields
+        roles = {role: getattr(network, role) for role in ("material", "diameter", "length")}
+        names = {t.name: roles[role] for t in self.traits if roles.get(role := t.role.removeprefix("drawn_"))}
+        chosen = {
+            name: getattr(network, name)
+            for name in ("pipe_id", "installed", "rehabilitated", "retired", "missing_values")
+        }
+        chosen |= {"length_unit": network.length_unit if network.length else "", **roles}
+        chosen |= {"diameter_unit": network.diameter_unit if network.diameter else ""}
+        traits = [
+            replace(t, name=names[t.name], role=t.role.removeprefix("drawn_")) if t.name in names else t
+            for t in self.traits
+        ]
+        return replace(
+            self,
+            network_fields=replace(own, **{name: value for name, value in chosen.items() if value}),
+            break_fields=log or self.break_fields,
+            traits=traits,
+            fitted=self.fitted.renamed(names),
+        )
+
+    def save(self, path: str | Path) -> None:
+        model_file.save(self, KIND, path)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "FailureModel":
+        return model_file.load(cls, KIND, path)

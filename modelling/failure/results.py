@@ -1,0 +1,93 @@
+"""The output tables: a row per pipe, and a row per break."""
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints, Texts
+from ..fields import Field, expand
+from ..fields.failure import FAILURE
+from ..limits import MAX_YEARS_AHEAD
+from ..network import Trait
+from ..reasons import Wording, explain, spelt, trait_wording
+from .dataset import Dataset
+from .forecasting import Forecast
+from .method import LENGTH, LINING, NEARBY_BREAKS, OWN_BREAKS
+
+
+def pipe_table(forecast: Forecast, horizons: list[int], threshold: float) -> tuple[pd.DataFrame, list[Field]]:
+    data, rows = forecast.data, forecast.rows
+    breaks = forecast.expected_breaks(MAX_YEARS_AHEAD)
+    rate = breaks[:, 0] / forecast.km
+    np.cumsum(breaks, axis=1, out=breaks)
+    with np.errstate(over="ignore"):
+        needed = forecast.shapes * np.expm1(-np.log1p(-threshold) / forecast.shapes)
+    wait = (breaks < needed[:, None]).sum(axis=1) + 1
+    rank = np.empty(len(rows), dtype=int)
+    rank[np.lexsort((data.current, -rate))] = np.arange(1, len(rows) + 1)
+    columns = {
+        **{f"p_fail_{horizon}": forecast.chance(breaks[:, horizon - 1].astype(float)) for horizon in horizons},
+        **{f"n_fail_{horizon}": breaks[:, horizon - 1].astype(float) for horizon in horizons},
+        "fail_rate": rate if data.has_lengths else np.nan,
+        "fail_rank": rank,
+        "fail_year": np.where(wait <= MAX_YEARS_AHEAD, forecast.base_year + wait, np.nan),
+        "fail_score": forecast.verdict.score,
+        "fail_why": pd.Series(explain(drivers_of(forecast), _wordings(forecast)), rows, dtype=object),
+    }
+    table = pd.DataFrame(columns, index=rows).reindex(range(len(data.network)))
+    table["n_past"] = np.bincount(data.lives.row[data.life], minlength=len(table))
+    table.loc[rows, "n_past"] = forecast.cases.breaks_since_new
+    table["base_year"] = forecast.base_year
+    table["fail_note"] = pd.Series(data.network.notes.texts(), dtype=object)
+    declared = [field for field in FAILURE if field.name != "fail_score" or forecast.verdict.score is not None]
+    fields = expand(declared, {"<h>": {years: f"{years} year{'s' * (years > 1)}" for years in horizons}})
+    whole = {field.name: "Int64" for field in fields if field.kind is int}
+    return table[[field.name for field in fields]].astype(whole), fields
+
+
+def link_table(data: Dataset) -> pd.DataFrame:
+    log = data.log
+    pipes = np.where(log.row >= 0, data.network.labels[log.row], np.array(None))
+    return pd.DataFrame(
+        {"link_pipe": pd.Series(pipes, dtype=object), "link_dist": log.distance.round(2), "link_note": log.status}
+    )
+
+
+def drivers_of(forecast: Forecast) -> Floats:
+    """The pushes on each pipe's rate, against the average metre of the network."""
+    drivers = forecast.verdict.drivers
+    centred = drivers - np.average(drivers, axis=0, weights=forecast.km)
+    if forecast.verdict.score is None:
+        centred[:, [LINING, OWN_BREAKS, NEARBY_BREAKS]] = drivers[:, [LINING, OWN_BREAKS, NEARBY_BREAKS]]
+    centred[:, LENGTH] *= forecast.data.has_lengths
+    return centred
+
+
+def driver_names(forecast: Forecast) -> list[str]:
+    names = [coder.name for coder in forecast.cases.baseline.coders]
+    return [*names, "length", "lining", "age and year laid", "own breaks", "breaks nearby"]
+
+
+def _wordings(forecast: Forecast) -> list[Wording]:
+    network, lives = forecast.network, forecast.cases.lives
+    traits = {trait.name: trait for trait in network.traits}
+    ages, past = forecast.ages, forecast.data.of_whole_pipe(forecast.data.counts())[forecast.data.current].astype(int)
+
+    def own(rows: Ints, raises: bool) -> Texts:
+        words = spelt(past[rows], "{} past breaks" if raises else "only {} past breaks")
+        words[past[rows] == 1] = "1 past break" if raises else "only 1 past break"
+        words[past[rows] == 0] = "its break history" if raises else "no past breaks"
+        return words
+
+    return [
+        *(
+            trait_wording(traits[coder.name], network.values[coder.name].iloc[lives.row])
+            for coder in forecast.cases.baseline.coders
+        ),
+        trait_wording(
+            Trait("length", "length", False, float(np.average(lives.km, weights=lives.km))), pd.Series(lives.km)
+        ),
+        trait_wording(Trait("lined", "lined", False), pd.Series(lives.is_lined)),
+        lambda rows, raises: spelt(ages[rows], "age {}"),
+        own,
+        lambda rows, raises: "many breaks nearby" if raises else "few breaks nearby",
+    ]
