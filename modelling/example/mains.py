@@ -33,6 +33,8 @@ ERAS = {
 }
 _SEASONS = np.array([18, 16, 9, 4, 4, 4, 5, 5, 4, 6, 10, 15]) / 100
 _BESIDE_SEWER = 3.0
+# Repairs use up a pipe's weak spots, so even the worst break only so often.
+_MOST_PER_YEAR = 0.5
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def invent_mains(runs: pd.DataFrame, soil: Texts, year: int, origin: Floats, ran
             * (1 + np.minimum(unrest, 3))
             * ~(now >= retired)
         )
-        broke = random.poisson(due * random.gamma(25, 1 / 25))
+        broke = random.poisson(due / (1 + due / _MOST_PER_YEAR) * random.gamma(25, 1 / 25))
         unrest = 0.6 * unrest + 0.7 * broke
         if now >= year:
             truth += broke

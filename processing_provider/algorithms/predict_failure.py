@@ -115,9 +115,9 @@ def _with_chosen_fields(run: Run, model: "FailureModel") -> "FailureModel":
 def _looks(prediction: "Prediction", prefix: str) -> list[Look]:
     looks: list[Look] = []
     if prediction.forecast.data.has_lengths:
-        looks.append(Bands.of("Break rate", f"{prefix}fail_rate", _RATES, "g", "breaks/km/year", "No forecast"))
+        looks.append(Bands.of("Break rate", f"{prefix}fail_rate", _RATES, "g", "/km/yr", "No forecast"))
     for horizon in prediction.horizons:
-        within = f"within {horizon} year{'s' * (horizon > 1)}"
+        within = f"in {horizon} year{'s' * (horizon > 1)}"
         looks.append(
             Bands.of(f"Break chance {within}", f"{prefix}p_fail_{horizon}", _CHANCES, ".0%", within, "No forecast")
         )

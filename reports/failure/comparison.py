@@ -50,7 +50,7 @@ def _confusion(name: str, held: Holdout) -> Table:
         [actual, *(f"{count:,} ({count / max(row.sum(), 1):.0%})" for count in row)]
         for actual, row in zip(("Break", "Intact"), held.confusion, strict=True)
     ]
-    return Table([name, "Classed as break", "Classed as intact"], rows)
+    return Table([name, "As break", "As intact"], rows)
 
 
 def _importance(holdouts: dict[str, Holdout]) -> Table:

@@ -68,10 +68,10 @@ def scores_table(figures: Mapping[str, Mapping[str, float]], data: Dataset) -> T
     ]
     headings = [
         "Ranking",
-        f"Breaks on top 5% of {whole_of(data)}",
+        f"Top 5% of {whole_of(data)}",
         "10%",
         "20%",
-        "Area under that curve",
+        "Area",
         "AUC",
         "Predicted ÷ observed",
     ]

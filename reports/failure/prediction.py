@@ -14,7 +14,7 @@ from ..tables import Table
 from . import charts
 from .findings import METHOD_NAMES, backtest_summary, rule_rankings, scores_table, whole_of
 
-_YEARS_SHOWN, _PIPES_LISTED, _MATERIALS_LISTED = 10, 25, 12
+_YEARS_SHOWN, _PIPES_LISTED, _MATERIALS_LISTED = 10, 20, 12
 _LEAST_KM_YEARS = 30
 
 
@@ -86,14 +86,14 @@ def _priority(prediction: Prediction) -> Table:
     rows, material = forecast.rows[top], trait_name(network.traits, "material")
     found = prediction.table.iloc[rows]
     columns = {
-        "Rank": found["fail_rank"],
+        "#": found["fail_rank"],
         "Pipe": network.labels[rows],
         "Material": network.values[material].iloc[rows].astype(object).fillna("–") if material else ["–"] * len(rows),
         "Laid": forecast.cases.lives.laid[top],
-        "Length (m)": map(number, network.lengths[rows]),
-        "Past breaks": found["n_past"],
-        "Breaks per km and year": (number(rate, 2) for rate in found["fail_rate"]),
-        f"Chance by {forecast.base_year + horizon}": map(percent, found[f"p_fail_{horizon}"]),
+        "m": map(number, network.lengths[rows]),
+        "Breaks": found["n_past"],
+        "Rate": (number(rate, 2) for rate in found["fail_rate"]),
+        f"By {forecast.base_year + horizon}": map(percent, found[f"p_fail_{horizon}"]),
         "Why": found["fail_why"].str.removeprefix("Raises the risk: "),
     }
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
