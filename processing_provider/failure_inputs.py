@@ -66,8 +66,6 @@ def learning_parameters() -> list[p.Parameter]:
 def read_break_fields(run: Run) -> "BreakFields":
     from ..modelling.failure import BreakFields
 
-    if not run.text("BREAK_DATE"):
-        raise InputError("Choose BREAK_DATE, the field that says when each break happened.")
     names = (run.text(f"BREAK_{name}") for name in ("DATE", "PIPE_ID", "MATERIAL", "DIAMETER", "INSTALLED"))
     date, pipe_id, material, diameter, installed = names
     return BreakFields(date, pipe_id, material, diameter, installed, run.decimal("MAX_DISTANCE"))
@@ -107,6 +105,8 @@ def read_learning_inputs(
     """The two layers, and the other arguments of `failure.predict` and `failure.compare`."""
     from ..modelling.failure import Settings
 
+    if not run.text("BREAK_DATE"):
+        raise InputError("Choose BREAK_DATE, the field that says when each break happened.")
     network, log = read_network_fields(run), read_break_fields(run)
     pipes, breaks = read_layers(run, network, log, progress, (), keep, keep and wants(run, "OUTPUT_BREAKS"))
     settings = Settings(method, run.whole("SEED"), run.flag("KEEP_LEAKS"))

@@ -21,6 +21,7 @@ from .settings import BreakFields
 
 # Where no pipe has a length, all count as this long. No rate per km is then given out.
 NOMINAL_KM = 0.1
+_COHORT_YEARS = 5
 _LENGTH_ROLES = ("length", "drawn_length")
 
 
@@ -142,7 +143,7 @@ def read_dataset(
     former = np.isin(log.status, [PREDECESSOR, UNLISTED, TOO_FAR])
     places = np.where((log.row >= 0)[:, None], network.centres[log.row], log.places)[former]
     material = trait_name(network.traits, "material")
-    cohort = laid * 1000 + (network.values[material].cat.codes.to_numpy() if material else 0)
+    cohort = laid // _COHORT_YEARS * 1000 + (network.values[material].cat.codes.to_numpy() if material else 0)
     surroundings = Surroundings.of(network.centres, cohort, places, log.row[former], log.time[former].astype(int))
     learnt = [trait for trait in network.traits if trait.role in ("material", "diameter", "predictor")]
     remarks = [*network.remarks, *remarks]

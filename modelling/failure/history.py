@@ -10,7 +10,7 @@ from .baseline import Expected, frailty_shapes
 # The share of its weight that a break keeps a year later: as a recent one, and as one on a former pipe.
 RECENCY, _FORMER_MEMORY = 0.7, 0.95
 # Breaks' worth of belief that the surroundings are ordinary.
-_NEARBY_PRIOR = 2.0
+_NEARBY_PRIOR = 1.0
 OWN, RECENT, NEARBY = 0, 1, slice(2, None)
 
 

@@ -12,7 +12,7 @@ from .dataset import Dataset
 from .sample import draw_sample
 
 # Shares of the doubt about which pipes broke that one field removes. Soil or pressure removes a few per cent.
-SUSPECT, CERTAIN = 0.15, 0.3
+SUSPECT, CERTAIN = 0.12, 0.22
 _FACTORS = np.geomspace(1e-3, 1e3, 25)
 _MOST_INTACT = 20_000
 

@@ -98,8 +98,8 @@ class FailureModel:
         if not (np.isfinite(self.fitted.method.judge(cases).lasting).all() and 0 < self.fitted.scale < np.inf):
             raise ValueError("its parts do not fit together")
 
-    def reading(self, network: NetworkFields, log: BreakFields | None) -> "FailureModel":
-        """The same model for layers with other fields. What `network` leaves empty stays as it was learnt."""
+    def reading(self, network: NetworkFields, log: BreakFields) -> "FailureModel":
+        """The same model for layers with other fields. What is left empty, or at its default, stays as learnt."""
         own = self.network_fields
         roles = {role: getattr(network, role) for role in ("material", "diameter", "length")}
         names = {t.name: roles[role] for t in self.traits if roles.get(role := t.role.removeprefix("drawn_"))}
@@ -113,10 +113,11 @@ class FailureModel:
             replace(t, name=names[t.name], role=t.role.removeprefix("drawn_")) if t.name in names else t
             for t in self.traits
         ]
+        changed = {name: value for name, value in vars(log).items() if value != getattr(BreakFields(""), name)}
         return replace(
             self,
             network_fields=replace(own, **{name: value for name, value in chosen.items() if value}),
-            break_fields=log or self.break_fields,
+            break_fields=replace(self.break_fields, **changed),
             traits=traits,
             fitted=self.fitted.renamed(names),
         )

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints
 
-# Grid spacings in metres: the street, the quarter, and pipes of one material and year, as laid by one contract.
+# Grid spacings in metres: the street, the quarter, and pipes of one material and age, as laid by one contract.
 STREET, QUARTER, CONTRACT = 80.0, 800.0, 600.0
 _SIDE = 2**20
 
@@ -45,7 +45,7 @@ class Surroundings:
     @classmethod
     def of(cls, centres: Floats, cohort: Ints, places: Floats, rows: Ints, years: Ints) -> "Surroundings":
         street, count = _weights(np.r_[centres, places], STREET), len(centres)
-        # Pipes without a place still share their material and year.
+        # Pipes without a place still share their material and age.
         contract = _weights(np.nan_to_num(centres), CONTRACT, pd.factorize(cohort)[0])
         spreads = [Spread.of(weights) for weights in (street[:count], _weights(centres, QUARTER), contract)]
         return cls(spreads, street[count:], rows, years)

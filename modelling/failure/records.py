@@ -109,7 +109,8 @@ def _logged_years(counts: Ints) -> tuple[Flags, Floats]:
     places = np.arange(len(counts))
     for _ in range(len(counts)):
         known = places[logged]
-        nearest = np.argsort(np.abs(places[:, None] - known), axis=1, kind="stable")[:, :_NEAREST_YEARS]
+        apart = np.where(places[:, None] == known, len(counts), np.abs(places[:, None] - known))
+        nearest = np.argsort(apart, axis=1, kind="stable")[:, : np.clip(len(known) - 1, 1, _NEAREST_YEARS)]
         near = counts[known[nearest]]
         usual = np.maximum(np.minimum(near.mean(axis=1), 1.5 * np.median(near, axis=1) + 1), counts[known].mean() / 10)
         found = _likeliest(

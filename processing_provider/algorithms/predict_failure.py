@@ -20,7 +20,7 @@ from ..run import Run
 from ..styles import Bands, Look
 
 if TYPE_CHECKING:
-    from ...modelling.failure import FailureModel, Prediction
+    from ...modelling.failure import Prediction
     from ..frames import Layer
 
 # Fixed, so that maps of different years and networks compare.
@@ -96,7 +96,8 @@ def _predict(run: Run, progress: Progress) -> "tuple[Layer, Layer, Prediction]":
     if not run.file("MODEL"):
         pipes, breaks, arguments = read_learning_inputs(run, run.choice("METHOD"), progress.part(0, 0.3), keep=True)
         return pipes, breaks, predict(pipes.frame, breaks.frame, **arguments, **outlook, progress=progress.part(0.3, 1))
-    model, renamed = _with_chosen_fields(run, FailureModel.load(run.file("MODEL"))), run.field_map()
+    model = FailureModel.load(run.file("MODEL")).reading(read_network_fields(run), read_break_fields(run))
+    renamed = run.field_map()
     keep_breaks, reading = wants(run, "OUTPUT_BREAKS"), progress.part(0, 0.3)
     pipes, log = read_layers(
         run, model.network_fields, model.break_fields, reading, renamed.values(), True, keep_breaks
@@ -104,12 +105,6 @@ def _predict(run: Run, progress: Progress) -> "tuple[Layer, Layer, Prediction]":
     outlook |= read_records_years(run) | {"field_map": renamed, "progress": progress.part(0.3, 1)}
     breaks = cast("Layer", log)
     return pipes, breaks, apply(model, pipes.frame, breaks.frame, **outlook)
-
-
-def _with_chosen_fields(run: Run, model: "FailureModel") -> "FailureModel":
-    """A field chosen in the dialog takes the place of the one that the model remembers."""
-    log = read_break_fields(run) if run.text("BREAK_DATE") else None
-    return model.reading(read_network_fields(run), log)
 
 
 def _looks(prediction: "Prediction", prefix: str) -> list[Look]:

@@ -1,0 +1,162 @@
+"""The water-main tools: accuracy on Kitchener and on invented towns, and speed beside QGIS's own copy of the layer."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from qgis.core import QgsVectorLayer
+
+from ..modelling import failure
+from ..modelling.example import invent_town
+from ..modelling.example.mains import PREDICTORS, TRUTH_YEARS
+from ..modelling.failure.backtest import rank, rule_scores
+from ..modelling.fields.failure import METHODS
+from ..tools.demo.mains import learning_inputs
+from ..tools.headless import REAL_DATA, run, run_qgis_process
+from .timing import fresh_seed, native_copy, peak_gigabytes, seconds, show
+
+KITCHENER = REAL_DATA / "kitchener"
+CUTS = (2006, 2011, 2016)
+TOWN_FIELDS = (
+    failure.NetworkFields(
+        "pipe_id", "installed", "material", "diameter", predictors=PREDICTORS, rehabilitated="lined", retired="retired"
+    ),
+    failure.BreakFields("reported", "pipe_id"),
+)
+
+
+def kitchener_inputs() -> dict[str, Any]:
+    return {
+        "PIPES": str(KITCHENER / "mains_by_street.gpkg"),
+        "PIPE_ID": "WATMAINID",
+        "INSTALLED": "INSTALLATION_DATE",
+        "MATERIAL": "MATERIAL",
+        "DIAMETER": "PIPE_SIZE",
+        "LENGTH": "Shape__Length",
+        "BREAKS": str(KITCHENER / "main_breaks.gpkg"),
+        "BREAK_DATE": "INCIDENT_DATE",
+        "BREAK_PIPE_ID": "ASSETID",
+    }
+
+
+def _read(path: str, *names: str) -> pd.DataFrame:
+    """Numbers, and dates as days."""
+
+    def plain(value: Any) -> Any:
+        return (
+            value.toString("yyyy-MM-dd")
+            if hasattr(value, "toString")
+            else value
+            if isinstance(value, int | float | str)
+            else None
+        )
+
+    layer = QgsVectorLayer(path)
+    return pd.DataFrame([[plain(feature[name]) for name in names] for feature in layer.getFeatures()], columns=names)
+
+
+def kitchener_protocol(folder: Path, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
+    """A row per cut, for the tool and for the rules. Breaks are counted here, by id, and not by the tool."""
+    inputs, output = kitchener_inputs(), str(folder / "kitchener.gpkg")
+    breaks = _read(inputs["BREAKS"], "ASSETID", "INCIDENT_DATE").drop_duplicates()
+    year = breaks["INCIDENT_DATE"].str[:4].astype(int)
+    rows: dict[str, list[dict[str, float]]] = {"model": [], "age": [], "past breaks per km": []}
+    for cut in CUTS:
+        run("predictfailure", inputs | settings | {"RECORDS_FROM": 1997, "RECORDS_TO": cut, "OUTPUT": output})
+        pipes = _read(output, "WATMAINID", "INSTALLATION_DATE", "Shape__Length", "fail_rate", "n_fail_5", "n_past")
+        pipes["age"] = cut - pd.to_numeric(pipes["INSTALLATION_DATE"].str[:4])
+        pipes = pipes[pipes["age"] >= 0]
+        later = breaks["ASSETID"][(year > cut) & (year <= cut + 5)].value_counts()
+        seen, km = pipes["WATMAINID"].map(later).fillna(0).to_numpy(int), pipes["Shape__Length"].to_numpy() / 1000
+        ratio = {"pred_obs": pipes["n_fail_5"].sum() / seen.sum()}
+        rows["model"].append(rank(pipes["fail_rate"].to_numpy(float), km, seen).figures | ratio)
+        rows["age"].append(rank(pipes["age"].to_numpy(), km, seen).figures)
+        rows["past breaks per km"].append(
+            rank((pipes["n_past"] / km + pipes["age"] * 1e-6).to_numpy(), km, seen).figures
+        )
+    return {name: pd.DataFrame(found, index=CUTS).drop(columns="auc") for name, found in rows.items()}
+
+
+def matched_by_location(folder: Path) -> tuple[int, int]:
+    """Of the breaks on the mains whose real lines are known, how many find their main without its id."""
+    lines, linked = str(KITCHENER / "mains_true_lines.gpkg"), str(folder / "linked.gpkg")
+    outputs = {"OUTPUT": "memory:", "OUTPUT_BREAKS": linked}
+    run("predictfailure", kitchener_inputs() | {"PIPES": lines, "BREAK_PIPE_ID": None} | outputs)
+    links = _read(linked, "ASSETID", "link_pipe")
+    links = links[links["ASSETID"].isin(_read(lines, "WATMAINID")["WATMAINID"])]
+    return int((links["ASSETID"] == pd.to_numeric(links["link_pipe"])).sum()), len(links)
+
+
+def accuracy(folder: Path) -> None:
+    pd.set_option("display.width", 160, "display.max_columns", 20, "display.precision", 4)
+    towns = []
+    for seed in range(100, 105):
+        town = invent_town(8000, seed, 2026)
+        forecast = failure.predict(town.mains, town.breaks, *TOWN_FIELDS).forecast
+        seen, due = (
+            town.main_truth[f"breaks_{TRUTH_YEARS}"].to_numpy()[forecast.rows],
+            forecast.expected_breaks(TRUTH_YEARS),
+        )
+        scores = {"model": due[:, 0] / forecast.km} | rule_scores(forecast)
+        towns += [{"ranking": name} | rank(score, forecast.km, seen).figures for name, score in scores.items()]
+        towns[-3]["pred_obs"] = due.sum() / seen.sum()
+    print(
+        "Five invented towns, on their true next five years\n",
+        pd.DataFrame(towns).drop(columns="auc").groupby("ranking").mean(),
+    )
+    if not KITCHENER.is_dir():
+        print("The Kitchener data is not beside the checkout.")
+        return
+    results = kitchener_protocol(folder, {})
+    print("\nKitchener, default settings\n", pd.concat(results))
+    means = {name: found.mean() for name, found in results.items()}
+    means |= {f"model, SEED={seed}": kitchener_protocol(folder, {"SEED": seed})["model"].mean() for seed in (1, 2, 3)}
+    means |= {method: kitchener_protocol(folder, {"METHOD": method})["model"].mean() for method in METHODS[1:]}
+    print("\nKitchener, mean of the three\n", pd.DataFrame(means).T)
+    compared = run("comparefailuremodels", kitchener_inputs() | {"OUTPUT": str(folder / "compared.gpkg")})["OUTPUT"]
+    print(
+        "\nKitchener, the published protocol\n",
+        _read(compared, "method", "paper_auc", "paper_acc", "kfold_err").dropna(),
+    )
+    print("\nMatched by location: {} of {}".format(*matched_by_location(folder)))
+
+
+def speed(folder: Path) -> None:
+    seed = fresh_seed()
+    for size in (5000, 250_000):
+        _time_town(size, seed, folder)
+
+
+def _time_town(size: int, seed: int, folder: Path) -> None:
+    path = folder / f"town{size}.gpkg"
+    run("createexampledata", {"SIZE": size, "SEED": seed, "OUTPUT": str(path)})
+    outputs = {"OUTPUT": "out.gpkg", "OUTPUT_BREAKS": "breaks.gpkg", "OUTPUT_MODEL": "m.pipemodel", "REPORT": "r.html"}
+    inputs, peer = learning_inputs(path), "native copy"
+    parameters = inputs | {name: str(folder / file) for name, file in outputs.items()}
+    native = native_copy(inputs["PIPES"], folder)
+    show(f"predictfailure, {size:,} mains", seconds(lambda: run("predictfailure", parameters)), peer, native)
+    outside = seconds(lambda: run_qgis_process("predictfailure", parameters), 1)
+    show("  through qgis_process", outside, peer, native_copy(inputs["PIPES"], folder, run_qgis_process))
+    print(f"  peak memory {peak_gigabytes('predictfailure', parameters):.2f} GB")
+    town, model = invent_town(size, seed), failure.FailureModel.load(parameters["OUTPUT_MODEL"])
+    show(
+        "  in Python, on frames",
+        seconds(lambda: failure.predict(town.mains, town.breaks, *TOWN_FIELDS), 1),
+        peer,
+        native,
+    )
+
+    def fifty_years() -> None:
+        forecast = failure.forecast(model, town.mains, town.breaks)
+        forecast.expected_breaks(50)
+        forecast.expected_breaks_if_new(50)
+
+    show("  a saved model, 50 years of old and new pipes", seconds(fifty_years, 1), peer, native)
+    valves, output = f"{path}|layername=valves", {"INPUT": inputs["PIPES"], "OUTPUT": str(folder / "near.gpkg")}
+    ours = seconds(lambda: run("addsurroundings", output | {"FEATURES": valves, "MEASURE": "distance"}), 1)
+    show(
+        "addsurroundings, distance",
+        ours,
+        "native:joinbynearest",
+        seconds(lambda: run("native:joinbynearest", output | {"INPUT_2": valves, "FIELDS_TO_COPY": ["id"]}), 1),
+    )
