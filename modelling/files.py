@@ -19,7 +19,11 @@ def replacing(path: str | Path) -> Iterator[Path]:
             yield draft
             draft.replace(target)
     except OSError as error:
-        raise InputError(
-            f"'{target}' could not be written ({error.strerror or error}). "
-            "Close any program that has it open, or choose another place."
-        ) from error
+        raise unwritable(target, error) from error
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"'{path}' could not be written ({error.strerror or error}). "
+        "Close any program or layer that has it open, or choose another place."
+    )

@@ -10,6 +10,7 @@ import types
 import typing
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -50,6 +51,10 @@ def save(model: object, kind: str, path: str | Path) -> None:
 
 
 def load(model_type: type[Model], kind: str, path: str | Path) -> Model:
+    return load_any({kind: model_type}, path)
+
+
+def load_any(types_by_kind: Mapping[str, type[Model]], path: str | Path) -> Model:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
@@ -57,9 +62,9 @@ def load(model_type: type[Model], kind: str, path: str | Path) -> Model:
             if archive.getinfo(_HEADER).file_size > MAX_HEADER_BYTES:
                 raise ValueError("its header is too large")
             header = json.loads(archive.read(_HEADER))
-            _check_header(header, kind, path)
+            _check_header(header, list(types_by_kind), path)
             unread = {name: archive.read(name) for name in archive.namelist() if name != _HEADER}
-            return typing.cast(Model, _unpack(model_type, header["model"], unread))
+            return typing.cast(Model, _unpack(types_by_kind[header["kind"]], header["model"], unread))
     except InputError:
         raise
     except OSError as error:
@@ -71,13 +76,14 @@ def load(model_type: type[Model], kind: str, path: str | Path) -> Model:
         ) from error
 
 
-def _check_header(header: dict[str, Any], kind: str, path: str | Path) -> None:
+def _check_header(header: dict[str, Any], kinds: list[str], path: str | Path) -> None:
     if header["format"] != FORMAT:
         raise ValueError("another format")
     if header["format_version"] > FORMAT_VERSION:
         raise InputError(f"'{path}' was saved by a newer Pipe Outlook ({header['plugin_version']}). Update the plugin.")
-    if header["kind"] != kind:
-        raise InputError(f"'{path}' is a '{header['kind']}' model, but this tool needs a '{kind}' model.")
+    if header["kind"] not in kinds:
+        needed = " or ".join(f"'{kind}'" for kind in kinds)
+        raise InputError(f"'{path}' is a '{header['kind']}' model, but this tool needs a {needed} model.")
 
 
 def _pack(value: Any, arrays: list[bytes]) -> Any:

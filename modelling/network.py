@@ -1,19 +1,25 @@
 """A pipe layer, cleaned: who each pipe is, when it lived, where it lies and what is known about it."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from .arrays import Flags, Floats, Ints, Texts
 from .columns import Column, Dates, Table, looks_numeric, read_categories, read_dates, read_ids, read_numbers
-from .errors import InputError
+from .columns.column import as_text
+from .errors import InputError, listed
 from .geometry import measure
 from .notes import Notes
 
-MILLIMETRES = {"mm": 1.0, "in": 25.4, "m": 1000.0}
+MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
 METRES = {"m": 1.0, "ft": 0.3048}
 USUAL_DIAMETER_MM = 250.0
+_LEAST_MM = 5
+# How much narrower or wider than in training the median pipe may be before its unit is taken to have changed.
+_SAME_UNIT = (1 / 6, 12)
+_NO_EVENT = ["0", "9999", "no", "n", "nein", "false", "1899-12-30", "30.12.1899", "1899-12-30 00:00:00"]
 MAX_PREDICTORS = 100
 # An id on more features than this is a placeholder, not one pipe drawn in parts.
 MAX_FEATURES_PER_ID = 20
@@ -38,7 +44,7 @@ class NetworkFields:
 
     def __post_init__(self) -> None:
         if self.diameter_unit not in {"auto", *MILLIMETRES} or self.length_unit not in METRES:
-            raise InputError("DIAMETER_UNIT must be auto, mm, in or m, and LENGTH_UNIT m or ft.")
+            raise InputError("DIAMETER_UNIT must be auto, mm, cm, in or m, and LENGTH_UNIT m or ft.")
         if len({*self.predictors, *self.categorical}) > MAX_PREDICTORS:
             raise InputError(f"Choose at most {MAX_PREDICTORS} predictors.")
 
@@ -52,13 +58,15 @@ class NetworkFields:
 class Trait:
     """One thing known about every pipe, from which a model may learn.
 
-    `role` is material, diameter, length, drawn_length, lined or predictor. `typical` is a number's median.
+    `role` is material, diameter, length, drawn_length, lined or predictor. `typical` is a number's median,
+    and `unit` the one in which a diameter was given.
     """
 
     name: str
     role: str
     is_category: bool
     typical: float = np.nan
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,7 @@ class Network:
     values: pd.DataFrame
     notes: Notes
     remarks: list[str]
+    blank: Flags
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -95,6 +104,11 @@ def trait_name(traits: list[Trait], role: str) -> str:
     return next((trait.name for trait in traits if trait.role == role), "")
 
 
+def usual_new_material(materials: pd.Series, laid: Floats) -> str:
+    """The most common material in the youngest tenth of some pipes; empty if there are none."""
+    return str(materials[laid >= np.quantile(laid, 0.9)].mode().iloc[0]) if len(laid) else ""
+
+
 def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None = None) -> Network:
     """Clean a pipe layer. Give a model's `traits` to read the layer as the model's own was read."""
     if not len(table):
@@ -110,6 +124,9 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
         return read_dates(table.column(name, fields.missing_values)) if name else Dates.unknown(len(table))
 
     installed, lined, retired = dates(fields.installed), dates(fields.rehabilitated), dates(fields.retired)
+    for name, found in ((fields.rehabilitated, lined), (fields.retired, retired)):
+        if name:
+            _note_undated(table.column(name, [*fields.missing_values, *_NO_EVENT]), found, notes)
     lined_too_early = lined.year < installed.year
     notes.add(lined_too_early, "lining ignored, as it is dated before the installation")
     lined = Dates(np.where(lined_too_early, np.nan, lined.year), lined.day, lined.unsettled)
@@ -118,12 +135,12 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
     learning = traits is None
     if traits is None:
         traits = _choose_traits(table, fields, drawn=not np.isnan(drawn_lengths).all())
+    traits = [_with_unit(t, table, fields, remarks) if t.role == "diameter" else t for t in traits]
     columns = {trait.name: _read_trait(table, fields, trait, drawn_lengths, remarks) for trait in traits}
     values = pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
     if learning:
         traits = [
-            trait if trait.is_category else Trait(trait.name, trait.role, False, _median(columns[trait.name]))
-            for trait in traits
+            trait if trait.is_category else replace(trait, typical=_median(columns[trait.name])) for trait in traits
         ]
     length_field = trait_name(traits, "length")
     lengths = values[length_field].to_numpy() if length_field else drawn_lengths
@@ -133,9 +150,26 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
     notes.add(placeholder, f"id ignored, as more than {MAX_FEATURES_PER_ID} features have it")
     ids = np.where(placeholder, np.array(None), ids)
     pipe = _identify(ids, installed.year, centres, values)
-    return Network(
-        table.name, ids, labels, pipe, installed, lined, retired, centres, lengths, traits, values, notes, remarks
-    )
+    _note_shared_ids(pipe, centres, notes)
+    described = values.drop(columns=trait_name(traits, "lined"), errors="ignore").notna().any(axis=1).to_numpy()
+    blank = (id_codes == 0) & np.isnan(installed.year) & np.isnan(centres[:, 0]) & ~described
+    life = installed, lined, retired
+    return Network(table.name, ids, labels, pipe, *life, centres, lengths, traits, values, notes, remarks, blank)
+
+
+def _note_undated(column: Column, found: Dates, notes: Notes) -> None:
+    """A pipe marked as lined or retired without a year cannot be treated as such, and that must not pass unseen."""
+    undated = column.filled & np.isnan(found.year)
+    if undated.any() and np.isnan(found.year).all():
+        raise column.error(f"holds {listed(map(as_text, column.values), 3)}, but must hold years or dates.")
+    notes.add(undated, f"{column.name} ignored, as it is no year", read_ids(column)[undated])
+
+
+def _note_shared_ids(pipe: Ints, centres: Floats, notes: Notes) -> None:
+    shared = np.flatnonzero(np.bincount(pipe)[pipe] > 1)
+    places = pd.DataFrame(centres[shared]).groupby(pipe[shared]).transform("nunique").max(axis=1).to_numpy()
+    apart = np.isin(np.arange(len(pipe)), shared[places > 1])
+    notes.add(apart, "taken as one pipe with another feature of the same id and year")
 
 
 def _choose_traits(table: Table, fields: NetworkFields, drawn: bool) -> list[Trait]:
@@ -168,25 +202,42 @@ def _read_trait(
     column = table.column(trait.name, fields.missing_values)
     if trait.is_category:
         return read_categories(column)
-    numbers = read_numbers(column)
+    numbers = _diameters(column) if trait.role == "diameter" else read_numbers(column)
+    if (unread := column.filled & np.isnan(numbers)).any():
+        examples = listed(map(as_text, column.values[np.unique(column.codes[unread])]), 3)
+        remarks.append(f"{unread.sum():,} values of '{column.name}' are no numbers, and count as empty: {examples}.")
     if trait.role == "predictor":
         return numbers
     numbers = np.where(numbers > 0, numbers, np.nan)
     if trait.role == "diameter":
-        return (numbers * MILLIMETRES[_diameter_unit(column, numbers, fields, trait, remarks)]).round(1)
+        if fields.diameter_unit == "auto" and trait.unit == "mm" and (in_metres := numbers < _LEAST_MM).any():
+            remarks.append(f"{in_metres.sum():,} values of '{column.name}' are under {_LEAST_MM}, and were read as m.")
+            numbers = np.where(in_metres, 1000 * numbers, numbers)
+        return (numbers * MILLIMETRES.get(trait.unit, np.nan)).round(1)
     numbers = numbers * METRES[fields.length_unit]
     return np.where(np.isnan(numbers), drawn_lengths, numbers).round(2)
 
 
-def _diameter_unit(column: Column, numbers: Floats, fields: NetworkFields, trait: Trait, remarks: list[str]) -> str:
+def _diameters(column: Column) -> Floats:
+    """Of a profile such as 600/900, the first number."""
+    if column.values.dtype == object:
+        first = [re.sub(r"(?<=\d)\s*[/x×]\s*\d+", "", v) if isinstance(v, str) else v for v in column.values]
+        column = replace(column, values=np.array(first, dtype=object))
+    return read_numbers(column)
+
+
+def _with_unit(trait: Trait, table: Table, fields: NetworkFields, remarks: list[str]) -> Trait:
+    """A model's unit holds while it is plausible: a selection of trunk sewers in inches looks like millimetres."""
     if fields.diameter_unit != "auto":
-        return fields.diameter_unit
-    usual = trait.typical if trait.typical > 0 else USUAL_DIAMETER_MM
-    median = _median(numbers)
-    unit = min(MILLIMETRES, key=lambda name: abs(np.log(median * MILLIMETRES[name] / usual)))
-    if unit != "mm":
-        remarks.append(f"'{column.name}' has a median of {median:g} and was read in the unit '{unit}'.")
-    return unit
+        return replace(trait, unit=fields.diameter_unit)
+    numbers = _diameters(table.column(trait.name, fields.missing_values))
+    median, usual = _median(numbers[numbers > 0]), trait.typical if trait.typical > 0 else USUAL_DIAMETER_MM
+    if _SAME_UNIT[0] < median * MILLIMETRES.get(trait.unit, 0) / usual < _SAME_UNIT[1]:
+        return trait
+    unit = min(("mm", "in", "m"), key=lambda name: abs(np.log(median * MILLIMETRES[name] / usual)))
+    if unit != (trait.unit or "mm") and median > 0:
+        remarks.append(f"'{trait.name}' has a median of {median:g} and was read in the unit '{unit}'.")
+    return replace(trait, unit=unit)
 
 
 def _median(numbers: Floats | pd.Categorical) -> float:

@@ -51,14 +51,12 @@ def trait_wording(trait: Trait, values: pd.Series) -> Wording:
         if trait.is_category:
             texts = name + " " + spelt(some)
         else:
-            options = [f"low {name}", f"usual {name}", f"high {name}"]
+            options = [f"low {name}", "", f"high {name}"]
             if name == "length" or trait.role == "diameter":
-                options = (
-                    ["short pipe", "usual length", "long pipe"]
-                    if name == "length"
-                    else ["narrow pipe", "usual diameter", "wide pipe"]
-                )
+                options = ["short pipe", "", "long pipe"] if name == "length" else ["narrow pipe", "", "wide pipe"]
             texts = np.array(options, dtype=object)[np.sign(some - trait.typical).fillna(0).to_numpy(dtype=int) + 1]
+            usual = (some == trait.typical).to_numpy()
+            texts[usual] = f"{name} {trait.typical:g}"
         texts[some.isna().to_numpy()] = f"{name} unknown"
         return texts
 

@@ -118,11 +118,16 @@ def _feature_batches(
         if kept is not None:
             kept.append(batch)
         columns = list(zip(*[feature.attributes() for feature in batch], strict=True))
+        if source.is_text_file and "\ufffd" in "".join(v for column in columns for v in column if type(v) is str):
+            raise InputError(
+                f"'{source.name}' is not in the text encoding that QGIS assumes, so its accents would be lost. "
+                "Save it as 'CSV UTF-8', or choose its encoding under Layer Properties, Source."
+            )
         wkb = [feature.geometry().asWkb().data() or None for feature in batch] if with_geometry else []
-        yield [feature.id() for feature in batch], [_plain(columns[index]) for index in indices], wkb
+        yield [feature.id() for feature in batch], [plain_values(columns[index]) for index in indices], wkb
 
 
-def _plain(values: Sequence[Any]) -> Sequence[Any]:
+def plain_values(values: Sequence[Any]) -> Sequence[Any]:
     if set(map(type, values)) <= _PLAIN:
         return values
     return [value if type(value) in _PLAIN else _from_qt(value) for value in values]

@@ -97,6 +97,8 @@ def refuse_overwriting(origins: list[Place], destinations: Mapping[str, Place]) 
             raise InputError(f"{name} is the folder '{place.store}'. Give it a file name.")
         if place.is_layer and not place.table:
             refuse_losing_layers(name, place, [Path(place.store).stem])
+        elif not place.is_layer and name != "OUTPUT":
+            refuse_losing_layers(name, place, [])
 
 
 def refuse_losing_layers(name: str, place: Place, rewritten: Collection[str], only_with: str = "") -> None:

@@ -9,6 +9,13 @@ if TYPE_CHECKING:
     from ..modelling.network import NetworkFields
 
 
+def length_parameters(parent: str) -> list[p.Parameter]:
+    return [
+        p.field("LENGTH", "Length", "A length field. Without one, the length of the line is used.", parent),
+        p.choice("LENGTH_UNIT", "Length unit", "The unit of the length field.", ["m", "ft"]),
+    ]
+
+
 def network_parameters(installed_help: str, usual_installed: str | None = None) -> list[p.Parameter]:
     def field(name: str, label: str, help_text: str) -> p.Parameter:
         return p.field(name, label, help_text, "PIPES")
@@ -28,10 +35,12 @@ def network_parameters(installed_help: str, usual_installed: str | None = None) 
         ),
         *p.advanced(
             p.choice(
-                "DIAMETER_UNIT", "Diameter unit", "auto goes by the usual size of a pipe.", ["auto", "mm", "in", "m"]
+                "DIAMETER_UNIT",
+                "Diameter unit",
+                "auto goes by the usual size of a pipe.",
+                ["auto", "mm", "cm", "in", "m"],
             ),
-            field("LENGTH", "Length", "A length field. Without one, the length of the line is used."),
-            p.choice("LENGTH_UNIT", "Length unit", "The unit of the length field.", ["m", "ft"]),
+            *length_parameters("PIPES"),
             p.fields(
                 "CATEGORICAL", "Predictors whose numbers are codes", "Such as a soil type stored as 1, 2, 3.", "PIPES"
             ),

@@ -8,6 +8,7 @@ from qgis.core import (
     QgsProcessingParameterBoolean,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
+    QgsProcessingParameterExpression,
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
@@ -16,6 +17,7 @@ from qgis.core import (
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
+    QgsProcessingParameterVectorLayer,
 )
 
 Parameter: TypeAlias = QgsProcessingParameterDefinition
@@ -82,6 +84,14 @@ def decimal(
 def files(name: str, label: str, help_text: str) -> Parameter:
     kind = Qgis.ProcessingSourceType.File
     return _helped(QgsProcessingParameterMultipleLayers(name, label, kind, optional=True), help_text)
+
+
+def expression(name: str, label: str, help_text: str, parent: str, optional: bool = False) -> Parameter:
+    return _helped(QgsProcessingParameterExpression(name, label, None, parent, optional), help_text)
+
+
+def editable_layer(name: str, label: str, help_text: str) -> Parameter:
+    return _helped(QgsProcessingParameterVectorLayer(name, label, [Qgis.ProcessingSourceType.Vector]), help_text)
 
 
 def seed() -> Parameter:

@@ -102,6 +102,10 @@ class Run:
         """0 where an optional number is left out."""
         return float(self.algorithm.parameterAsDouble(self.parameters, name, self.context))
 
+    def is_set(self, name: str) -> bool:
+        """For an optional number whose 0 means something."""
+        return self.text(name).strip() != ""
+
     def files(self, name: str) -> list[str]:
         """QGIS reads an omitted list as one empty name."""
         return [path for path in self.algorithm.parameterAsFileList(self.parameters, name, self.context) if path]

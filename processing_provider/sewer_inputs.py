@@ -10,8 +10,12 @@ from .network_inputs import network_parameters, read_network_fields
 from .run import Run
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..modelling.sewer import ConditionModel
     from ..modelling.sewer.cautions import Caution
     from ..modelling.sewer.dataset import Dataset
+    from .frames import Layer
 
 MODULES = [".frames", ".sinks", "..modelling.sewer", "..reports.sewer"]
 
@@ -125,6 +129,27 @@ def read_training_inputs(run: Run, method: str, progress: Progress) -> dict[str,
         "classes": run.text("CLASSES", "|"),
         "settings": settings,
     }
+
+
+def age_now_parameter() -> p.Parameter:
+    help_text = "The age in the first year. Needed if a sewer model was trained without installation years."
+    return p.field("AGE_NOW", "Age now", help_text, "PIPES")
+
+
+def read_for_model(
+    run: Run, model: "ConditionModel", progress: Progress, more_fields: Sequence[str] = ()
+) -> "tuple[Layer, pd.DataFrame | None]":
+    """PIPES, kept for writing, and any separate INSPECTIONS, with the fields that a model remembers."""
+    from .frames import read_layer
+
+    source, graded = run.layers["PIPES"], run.layers.get("INSPECTIONS")
+    names = [*model.inspection_fields.names(), model.network_fields.pipe_id, *run.field_map().values()]
+    pipe_names = [*model.network_fields.names(), *names, run.text("AGE_NOW"), *more_fields]
+    reading = progress.part(0, 0.8, "Reading the layers")
+    pipes = read_layer(source, pipe_names, run.context, reading, source.metric_crs(run.context), keep_features=True)
+    if graded is None or (model.one_layer and source.is_same_layer(graded)):
+        return pipes, None
+    return pipes, read_layer(graded, names, run.context, progress.part(0.8, 1)).frame
 
 
 def log_dataset(run: Run, dataset: "Dataset", cautions: "list[Caution]") -> None:

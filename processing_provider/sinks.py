@@ -1,8 +1,7 @@
 """From results to layers. A sink is opened last, every write is checked, and a failed one leaves nothing behind."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,30 +26,25 @@ from qgis.PyQt.QtCore import QDate, QMetaType
 from ..modelling.columns.column import SHAPEFILE_NAME_LENGTH
 from ..modelling.errors import InputError, listed
 from ..modelling.fields import Field
+from ..modelling.fields.ownership import own_fields
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
 from .compat import finalize
 from .frames import BATCH, Layer, garbage_collection_paused, in_batches
-from .geopackage import connection_to
-from .guard import Place
+from .rollback import undone_on_failure
 from .run import Run
 from .sources import Source
 from .styles import Look, dress
 
 _TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
-# A layer that has this share of a tool's fields is that tool's own output.
-_OWN_SHARE = 0.6
 
 
 def fields_to_keep(run: Run, name: str, layer_name: str, declared: Sequence[Field]) -> list[int]:
     """The input's fields less those of an earlier run. Called before the work, so that a clash stops it early."""
     source, prefix = run.layers[layer_name], run.prefix()
     names = source.fields.names()
-    ours = [found for found in names if any(field.matches(found, prefix) for field in declared)]
-    fixed = [field for field in declared if not field.placeholder]
-    if sum(any(field.matches(found, prefix) for found in ours) for field in fixed) < _OWN_SHARE * len(fixed):
-        ours = []
+    ours, fixed = own_fields(names, declared, prefix), [field for field in declared if not field.placeholder]
     if prefix and name in run.destinations and run.destinations[name].suffix == ".shp":
         raise InputError(
             f"With PREFIX, the new field names are longer than a Shapefile's {SHAPEFILE_NAME_LENGTH} characters. "
@@ -91,16 +85,19 @@ def write_layer(
     in_geopackage = place is not None and place.suffix == ".gpkg"
     options = _key_options(layer, fields) if in_geopackage else []
     if source.stored and place and in_geopackage and not place.table:
-        fill_sink(run, name, fields, source.wkb_type, source.crs, [*options, "SPATIAL_INDEX=NO"], iter(()), 0, progress)
-        with _discarded_on_failure(place):
-            names = fields.names()
+        stored, names = source.stored, fields.names()
+
+        def copy() -> None:
             rows = _rows_with_ids(table, layer.frame.index, progress.part(0, 0.8))
-            copied = source.stored.copy_to(
+            if stored.copy_to(
                 place.store, names[: len(kept)], names[len(kept) :], rows, source.extent, progress
-            )
-            if copied != len(table):
+            ) != len(table):
                 raise _changed(source)
             progress.update(1)
+
+        fill_sink(
+            run, name, fields, source.wkb_type, source.crs, [*options, "SPATIAL_INDEX=NO"], iter(()), 0, progress, copy
+        )
     else:
         batches = layer.features or in_batches(source.iterate(QgsFeatureRequest()))
         # A file cannot be written while it is being read.
@@ -244,23 +241,24 @@ def fill_sink(
     batches: Iterator[list[QgsFeature]],
     count: int,
     progress: Progress,
+    afterwards: Callable[[], None] | None = None,
 ) -> None:
+    """`afterwards` completes the closed file."""
     progress.check()
-    place = run.destinations.get(name)
-    if place and place.is_file:
-        Path(place.store).parent.mkdir(parents=True, exist_ok=True)
-    sink, destination = run.algorithm.parameterAsSink(
-        run.parameters, name, run.context, fields, wkb_type, crs, QgsFeatureSink.SinkFlags(), {}, [], layer_options
-    )
-    if sink is None:
-        if run.algorithm.parameterDefinition(name).flags() & Qgis.ProcessingParameterFlag.Optional:
-            return
-        raise InputError(run.algorithm.invalidSinkError(run.parameters, name))
-    with _discarded_on_failure(place):
+    with undone_on_failure(run.destinations.get(name)):
+        sink, destination = run.algorithm.parameterAsSink(
+            run.parameters, name, run.context, fields, wkb_type, crs, QgsFeatureSink.SinkFlags(), {}, [], layer_options
+        )
+        if sink is None:
+            if run.algorithm.parameterDefinition(name).flags() & Qgis.ProcessingParameterFlag.Optional:
+                return
+            raise InputError(run.algorithm.invalidSinkError(run.parameters, name))
         try:
             _pour(sink, batches, count, progress)
         finally:
             _close(sink)
+        if afterwards:
+            afterwards()
     run.results[name] = destination
 
 
@@ -279,20 +277,6 @@ def _pour(sink: QgsFeatureSink, batches: Iterator[list[QgsFeature]], count: int,
 def _close(sink: QgsFeatureSink) -> None:
     """A file is complete only once its sink is destroyed, and a traceback would keep the sink alive."""
     sip.delete(sink)
-
-
-@contextmanager
-def _discarded_on_failure(place: Place | None) -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        if place and place.is_file and place.table:
-            connection_to(place.store).dropVectorTable("", place.table)
-        elif place and place.suffix == ".shp":
-            QgsVectorFileWriter.deleteShapeFile(place.store)
-        elif place and place.is_file and Path(place.store).is_file():
-            Path(place.store).unlink()
-        raise
 
 
 def style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Look]) -> None:

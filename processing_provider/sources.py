@@ -77,6 +77,10 @@ class Source:
     def has_geometry(self) -> bool:
         return bool(self.wkb_type != Qgis.WkbType.NoGeometry)
 
+    @property
+    def is_text_file(self) -> bool:
+        return bool(self.places) and self.places[0].suffix in (".csv", ".tsv", ".txt")
+
     def is_same_layer(self, other: "Source") -> bool:
         return bool(self.places) and self.places[:1] == other.places[:1]
 

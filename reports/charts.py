@@ -55,11 +55,17 @@ def image(axes: Axes, legend_columns: int = 3) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def capture_chart(curves: Mapping[str, tuple[Floats, Floats]], x_label: str, y_label: str, percent: str) -> str:
-    """What each ranking finds for the effort spent, beside a random order."""
+def capture_chart(
+    curves: Mapping[str, tuple[Floats, Floats]],
+    x_label: str,
+    y_label: str,
+    percent: str,
+    at_random: float | None = None,
+) -> str:
+    """What each ranking finds for the effort spent, beside a random order, which by default ends where they do."""
     axes = new_chart(x_label, y_label, percent)
     for (name, (spent, found)), colour in zip(curves.items(), SERIES, strict=False):
         axes.plot(spent, found, color=colour, label=name)
-    axes.plot([0, spent[-1]], [0, found[-1]], color=GREY, linestyle=":", label="random")
+    axes.plot([0, spent[-1]], [0, at_random or found[-1]], color=GREY, linestyle=":", label="random")
     axes.set(xlim=(0, None), ylim=(0, None))
     return image(axes)

@@ -37,7 +37,9 @@ def find_field(name: str, fields: Sequence[str]) -> str | None:
     cut = SHAPEFILE_NAME_LENGTH
     same = [candidate for candidate, text in plain.items() if text == wanted]
     truncated = [candidate for candidate, text in plain.items() if wanted[:cut] == text or text[:cut] == wanted]
-    found = same or truncated
+    # Two long names that begin alike become installati and installa_1, and either could be the one meant.
+    twins = any(re.fullmatch(re.escape(wanted[: cut - 2]) + r"_\d", text) for text in plain.values())
+    found = same or ([] if twins else truncated)
     return found[0] if len(found) == 1 else None
 
 
@@ -105,7 +107,10 @@ class Table:
         if found is not None:
             return found
         fields = self.frame.attrs.get("fields", [str(column) for column in self.frame.columns])
-        advice = "Choose one of them or, if it was renamed since the model was trained, set FIELD_MAP (old=new)."
+        advice = (
+            "If they are the right ones, choose one or, for a saved model, set FIELD_MAP (old=new). "
+            "If not, delete any rows above the field names."
+        )
         if len(fields) == 1 or any(_UNNAMED.fullmatch(text) for text in fields):
             advice = (
                 "The field names do not seem to be in the first row, or the separator was not recognised. "

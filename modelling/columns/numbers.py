@@ -26,7 +26,8 @@ def looks_numeric(column: Column) -> bool:
         return True
     numeric = np.array([_match(value) is not None for value in column.values], dtype=bool)
     rows = column.rows_per_value
-    return bool(rows[numeric].sum() >= NUMERIC_SHARE * rows.sum())
+    # Many different numbers beside one or two words are numbers with gaps.
+    return bool(rows[numeric].sum() >= NUMERIC_SHARE * rows.sum() or numeric.mean() >= NUMERIC_SHARE)
 
 
 def parse_values(column: Column) -> Floats:

@@ -19,6 +19,7 @@ CONDITION = [
     ),
     Field("last_class", int, "Last inspected class", "The class at the last inspection since laying or lining."),
     Field("last_insp", int, "Year of last inspection", "The year of that inspection."),
+    Field("cond_age", int, "Age", "The age in the base year, since laying or lining. It may be an estimate."),
     Field("base_year", int, "Base year", "The year that the prediction is for."),
     Field("cond_why", str, "Main reasons", "The last grade, and what most raises or lowers the chance of poor."),
     Field("cond_note", str, "Note", "What was estimated or ignored, or why there is no prediction."),

@@ -58,8 +58,10 @@ class Classes:
         numbers = parse_values(grades) if spans else np.full(len(grades.values), np.nan)
         classes = np.array([words.get(category_key(value), -1) for value in grades.values], dtype=np.int64)
         missing = np.isin([category_key(value) for value in grades.values], [category_key(text) for text in unknown])
+        # A score of 0 is a sound pipe, whatever 0 means in other fields.
+        unscored = missing & (numbers != 0)
         for span in sorted(spans, key=lambda span: (span.low == span.high, span.low)):
-            classes[(numbers >= span.low) & (numbers <= span.high) & (~missing | (span.low == span.high))] = (
+            classes[(numbers >= span.low) & (numbers <= span.high) & (~unscored | (span.low == span.high))] = (
                 span.position
             )
         strays = (classes < 0) & ~missing
@@ -68,7 +70,7 @@ class Classes:
                 f"has grades that are not in CLASSES '{self.text}': "
                 f"{listed(sorted(map(as_text, grades.values[strays])))} "
                 f"({grades.rows_per_value[strays].sum():,} rows). "
-                "Add them to CLASSES or, if they mean 'not graded', to MISSING_VALUES."
+                "Add them to CLASSES, where a range is written 1..3, or, if they mean 'not graded', to MISSING_VALUES."
             )
         return grades.spread(classes, -1)
 

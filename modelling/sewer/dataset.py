@@ -66,6 +66,11 @@ def read_dataset(
             f"'{unusable.pop()}' is an id, a date or the age, and cannot be a cohort field or a covariate."
         )
     remarks = list(network.remarks)
+    if one_layer and not network_fields.pipe_id and _has_unnamed_repeats(network):
+        remarks.append(
+            "Many rows describe the same pipe in every field. If they are repeated inspections, set PIPE_ID: "
+            "without it, they count as different pipes, and the figures are too good."
+        )
     records = read_records(table, inspection_fields, network_fields.missing_values, network, one_layer)
     grades = table.column(inspection_fields.grade, () if classes.strip() else network_fields.missing_values)
     if not grades.filled.any():
@@ -100,6 +105,7 @@ def read_dataset(
 
 def with_id_field(fields: InspectionFields, network_fields: NetworkFields, table: Table) -> InspectionFields:
     """Inspections in a table of their own need ids; by default in a field named as the pipes' is."""
+    table.field(fields.grade)
     if not network_fields.pipe_id or not (fields.pipe_id or table.find(network_fields.pipe_id)):
         raise InputError(
             f"The inspections in '{table.name}' cannot be tied to the pipes. Set PIPE_ID and INSPECTION_PIPE_ID when "
@@ -121,6 +127,13 @@ def _without_inspection_fields(network: NetworkFields, inspection: InspectionFie
         predictors=[name for name in network.predictors if table.field(name) not in timing],
         categorical=[name for name in network.categorical if table.field(name) not in timing],
     )
+
+
+def _has_unnamed_repeats(network: Network) -> bool:
+    """Rows without a place that are alike, although their fields tell pipes apart well."""
+    rows = network.values.assign(**{"year laid": network.installed.year})[np.isnan(network.centres[:, 0])]
+    repeated = rows.duplicated().sum()
+    return bool(0.1 * len(network) < repeated < 0.85 * len(rows)) and (rows.nunique() >= 50).sum() >= 2
 
 
 def _require_ages(network: NetworkFields, inspection: InspectionFields) -> None:

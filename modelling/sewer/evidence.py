@@ -37,8 +37,7 @@ def read_all_records(model: ConditionModel, network: Network, pipes: Table, insp
     found = [Records(np.empty(0, dtype=object), none, nothing, nothing, nothing, none, "")]
     fields = model.inspection_fields
     if model.one_layer and pipes.find(fields.grade):
-        present = {name: value if pipes.find(value) else "" for name, value in vars(fields).items() if value}
-        found.append(read(pipes, InspectionFields(**present), linked=True))
+        found.append(read(pipes, fields, linked=True))
     if inspections is not None:
         found.append(read(inspections, with_id_field(fields, model.network_fields, inspections), linked=False))
     return reduce(Records.followed_by, found)

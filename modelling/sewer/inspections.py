@@ -79,7 +79,8 @@ def read_records(table: Table, names: InspectionFields, unknown: list[str], netw
         if len(table) and (row < 0).all():
             raise ids.error(
                 f"matches no id in '{network.name}'. It has {listed(pd.unique(labels), 3)}, while the pipes have "
-                f"{listed(pd.unique(network.ids), 3)}. Check PIPE_ID and INSPECTION_PIPE_ID."
+                f"{listed(pd.unique(network.ids), 3)}. Check the two id fields. To predict pipes that were never "
+                "inspected, give the whole network, so that their neighbours count."
             )
         unnamed = np.flatnonzero(~ids.filled)
         labels[unnamed] = [f"row {position + 1}" for position in unnamed.tolist()]

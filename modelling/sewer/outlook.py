@@ -21,25 +21,34 @@ from .forecast import Forecast, forecast
 from .inspections import read_ages
 from .method import Curves
 from .model import ConditionModel
-from .sample import Pipes
+from .sample import Pipes, Sample
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """Arrays are for the pipes in service in `year`, which are `rows` of the network. -1 means never inspected."""
+    """Arrays are for the pipes in service in `year`, which are `rows` of the network. -1 means never inspected.
+
+    Where a layer has a row per inspection, `original` points each copy of a pipe to the one that counts.
+    """
 
     model: ConditionModel
     network: Network
     year: int
     rows: Ints
+    original: Ints
     pipes: Pipes
     age: Ints
     last_class: Ints
     last_age: Ints
     last_year: Floats
     curves_of: Callable[[Pipes], Curves]
+    no_evidence: Sample
     inspections_used: int
     left_out: list[Count]
+
+    @property
+    def counted(self) -> Flags:
+        return self.original == np.arange(len(self.original))
 
     def forecast(self, part: slice, years: Ints) -> tuple[Forecast, Curves]:
         curves = self.curves_of(self.pipes.take(part))
@@ -64,9 +73,11 @@ def prepare_outlook(
     table = Table.of(pipes, "PIPES", field_map)
     network = read_network(table, fields, model.traits)
     progress.update(0.3)
-    records = read_all_records(
-        model, network, table, None if inspections is None else Table.of(inspections, "INSPECTIONS", field_map)
-    )
+    graded = None if inspections is None else Table.of(inspections, "INSPECTIONS", field_map)
+    for new in (field_map or {}).values():
+        if not (graded and graded.find(new)):
+            table.field(new)
+    records = read_all_records(model, network, table, graded)
     recorded = (
         year - read_ages(table.column(age_now, set(fields.missing_values) - {"0"}))
         if age_now
@@ -87,7 +98,13 @@ def prepare_outlook(
     retired, unborn = network.retired.year <= year, installed > year
     notes.add(retired, "no forecast, as the pipe is retired")
     notes.add(unborn & ~retired, f"no forecast, as the pipe is laid after {year}")
-    live = ~retired & ~unborn
+    blank = network.blank & np.isnan(recorded) & ~np.isin(np.arange(len(network)), records.row[records.condition >= 0])
+    notes.add(blank, "no forecast, as the row is empty")
+    live = ~retired & ~unborn & ~blank
+    leaving = live & (network.retired.year > year)
+    notes.add(
+        leaving, "forecast as if it stayed, though it is to be retired", spelt(network.retired.year[leaving], "in {}")
+    )
     guessed = live & np.isnan(recorded)
     notes.add(guessed, "installation year estimated from like pipes", spelt(installed[guessed].astype(int)))
     is_lined = network.lined.year <= year
@@ -117,7 +134,11 @@ def prepare_outlook(
         "last inspection has no date",
         spelt(last_year[undated].astype(int), "{} assumed"),
     )
+    original = _originals(standing, network.lengths[rows], age)
+    copies = rows[original != np.arange(len(rows))]
+    notes.add(np.isin(np.arange(len(network)), copies), "repeats another row's pipe, and is left out of totals")
     return Outlook(
+        original=original,
         model=model,
         network=network,
         year=year,
@@ -128,9 +149,20 @@ def prepare_outlook(
         last_age=last_age,
         last_year=np.where(undated, np.nan, last_year),
         curves_of=model.method.informed_by(sample, progress.part(0.7, 1)),
+        no_evidence=sample.take(slice(0)),
         inspections_used=len(sample),
         left_out=evidence.left_out,
     )
+
+
+def _originals(pipes: Pipes, lengths: Floats, age: Ints) -> Ints:
+    """Rows of one pipe with the same place and length are copies of the one that is oldest."""
+    original = np.arange(len(pipes))
+    shared = np.flatnonzero(np.bincount(pipes.pipe)[pipes.pipe] > 1)
+    shared = shared[np.argsort(age[shared], kind="stable")]
+    keys = [pipes.pipe[shared], *np.nan_to_num([*pipes.centres[shared].T, lengths[shared]])]
+    original[shared] = pd.Series(shared).groupby(keys).transform("last")
+    return original
 
 
 def _note_traits(model: ConditionModel, network: Network, live: Flags) -> None:

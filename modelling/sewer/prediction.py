@@ -78,6 +78,7 @@ def predict(
         "poor_year": np.where(years_to_poor == NEVER, np.nan, year + years_to_poor),
         "last_class": np.where(outlook.last_class < 0, np.nan, outlook.last_class + 1),
         "last_insp": outlook.last_year,
+        "cond_age": outlook.age,
         "cond_why": reasons,
     }
     table = pd.DataFrame({name: pd.Series(values, outlook.rows, values.dtype) for name, values in columns.items()})
@@ -97,9 +98,11 @@ def _classes(outlook: Outlook, worse: Floats, class_rule: str) -> list[Ints]:
 
     A pipe that is poor by shares is poor by detect too.
     """
-    classes = [outlook.last_class.clip(0)]
+    classes, counted = [outlook.last_class.clip(0)], outlook.counted
     for chances in worse.transpose(1, 0, 2):
-        found = by_shares(chances, classes[-1], outlook.pipes.pipe)
+        found = classes[-1].copy()
+        found[counted] = by_shares(chances[counted], found[counted], outlook.pipes.pipe[counted])
+        found = np.maximum(found[outlook.original], classes[-1])
         if class_rule == "detect":
             detected = np.maximum(by_thresholds(chances, outlook.model.thresholds), classes[-1])
             found = np.where(found == chances.shape[1], found, detected)

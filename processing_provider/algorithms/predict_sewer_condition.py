@@ -5,7 +5,7 @@ from ...modelling.limits import FIRST_YEAR, LAST_YEAR
 from .. import parameters as p
 from ..base import MODELS, Algorithm
 from ..run import Run
-from ..sewer_inputs import MODULES
+from ..sewer_inputs import MODULES, age_now_parameter, read_for_model
 from ..styles import Look
 
 if TYPE_CHECKING:
@@ -35,12 +35,7 @@ class PredictSewerCondition(Algorithm):
                 "All that you have, newer ones too. Not needed where the grades are on the pipes.",
                 optional=True,
             ),
-            p.field(
-                "AGE_NOW",
-                "Age in the base year",
-                "Needed if the model was trained without installation years.",
-                "PIPES",
-            ),
+            age_now_parameter(),
             p.whole(
                 "YEAR",
                 "Base year",
@@ -66,21 +61,13 @@ class PredictSewerCondition(Algorithm):
         from ...modelling.horizons import read_horizons
         from ...modelling.sewer import ConditionModel, predict
         from ...reports.sewer import prediction_report
-        from ..frames import read_layer
         from ..sinks import fields_to_keep, write_layer
 
-        progress, source, graded = run.progress, run.layers["PIPES"], run.layers.get("INSPECTIONS")
+        progress = run.progress
         model, field_map = ConditionModel.load(run.file("MODEL")), run.field_map()
         horizons, kept = read_horizons(run.items("HORIZONS")), fields_to_keep(run, "OUTPUT", "PIPES", self.fields)
 
-        names = [*model.inspection_fields.names(), model.network_fields.pipe_id, *field_map.values()]
-        pipe_names = [*model.network_fields.names(), *names, run.text("AGE_NOW")]
-        reading = progress.part(0, 0.25, "Reading the layers")
-        pipes = read_layer(source, pipe_names, run.context, reading, source.metric_crs(run.context), keep_features=True)
-        inspections = None
-        if graded and not (model.one_layer and source.is_same_layer(graded)):
-            inspections = read_layer(graded, names, run.context, progress.part(0.25, 0.3)).frame
-
+        pipes, inspections = read_for_model(run, model, progress.part(0, 0.3))
         prediction = predict(
             model,
             pipes.frame,
@@ -102,7 +89,7 @@ def _log(run: Run, prediction: "Prediction") -> None:
     outlook = prediction.outlook
     run.inform(
         [
-            f"{len(outlook.rows):,} pipes were predicted for {outlook.year}, with "
+            f"{outlook.counted.sum():,} pipes were predicted for {outlook.year}, with "
             f"{outlook.inspections_used:,} inspections."
         ]
     )

@@ -26,6 +26,7 @@ def prediction_report(prediction: Prediction) -> str:
     km = outlook.network.lengths[outlook.rows] / 1000
     measured = not np.isnan(km).all()
     amounts, unit = (np.nan_to_num(km), "km") if measured else (np.ones(len(km)), "pipes")
+    amounts *= outlook.counted
     years = [outlook.year + horizon for horizon in (0, *prediction.horizons)]
     totals = np.einsum("p,pyc->yc", amounts, class_probabilities(prediction.worse))
     shares = totals / amounts.sum()
@@ -49,7 +50,7 @@ def _summary(prediction: Prediction, years: list[int], poor: Floats, total: floa
     state = f"Of {total:,.0f} {unit}, about {poor[0]:,.0f} {unit} ({poor[0] / total:.0%}) are poor in {years[0]}."
     if len(years) > 1:
         state += f" If nothing is renewed, that becomes {poor[-1]:,.0f} {unit} ({poor[-1] / total:.0%}) by {years[-1]}."
-    inspected = np.mean(outlook.last_class >= 0)
+    inspected = np.mean(outlook.last_class[outlook.counted] >= 0)
     basis = (
         f"{inspected:.0%} of the pipes start from their own last inspection, and the rest are the model's estimate."
         if inspected
@@ -90,7 +91,7 @@ def _by_material(prediction: Prediction, years: list[int], amounts: Floats, unit
 
 def _suspects(prediction: Prediction) -> Table:
     outlook = prediction.outlook
-    unknown = np.flatnonzero(outlook.last_class < len(outlook.model.classes) - 1)
+    unknown = np.flatnonzero(outlook.counted & (outlook.last_class < len(outlook.model.classes) - 1))
     chances = pd.Series(prediction.worse[unknown, 0, -1], unknown).nlargest(_MOST_ROWS)
     reasons = prediction.table["cond_why"]
     rows = [

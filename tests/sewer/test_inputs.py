@@ -1,6 +1,7 @@
 """Classes, odd records and bad input."""
 
 import contextlib
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from pipe_outlook.modelling.columns import Table
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.sewer import InspectionFields, NetworkFields, predict, train
 from pipe_outlook.modelling.sewer.classes import Classes
+from pipe_outlook.reports.sewer import prediction_report
 
 
 def assigned(text, grades, unknown=()):
@@ -202,3 +204,69 @@ def test_a_spike_of_one_year_is_reported_and_kept():
     assert any("1850" in remark for remark in train_on(pipes).dataset.remarks)
     network = replace(TOWN_NETWORK, missing_values=["1850"])
     assert not train_on(pipes, network=network, fields=TOWN_INSPECTIONS).dataset.remarks
+
+
+def test_a_truncated_name_with_a_twin_is_not_guessed():
+    table = Table(pd.DataFrame(columns=["installati", "installa_1"]), "pipes")
+    with pytest.raises(InputError, match="FIELD_MAP"):
+        table.field("installation_depth")
+
+
+def test_a_models_diameter_unit_holds_for_a_selection_of_wide_pipes():
+    inches = town().sewers.assign(diameter=(town().sewers["diameter"] / 25).round())
+    model, wide = train_on(inches).model, inches.index[inches["diameter"] >= 32]
+    whole, alone = (
+        predict(model, pipes.assign(geometry=None, installed=1960)).table for pipes in (inches, inches.loc[wide])
+    )
+    np.testing.assert_array_equal(alone["p_poor"], whole["p_poor"][wide])
+
+
+def test_egg_profiles_and_stray_metres_are_diameters():
+    pipes = town().sewers[:100].assign(diameter=600)
+    odd = pipes.assign(diameter=["600/900", "0,6", *["600"] * 98])
+    pd.testing.assert_frame_equal(*(predict(trained().model, frame).table for frame in (pipes, odd)))
+
+
+def test_numbers_with_a_word_for_their_gaps_stay_numbers():
+    depth = town().sewers["depth"].astype(str).mask(town().sewers.index % 5 == 0, "n.b.")
+    dataset = train_on(town().sewers.assign(depth=depth)).dataset
+    assert dataset.network.values["depth"].dtype == float
+    assert "'n.b.'" in dataset.remarks[0]
+
+
+def test_copies_of_a_pipe_and_empty_rows_change_no_class_and_no_total():
+    pipes = town().sewers.dropna(subset="installed").query("1800 < installed < 2100").reset_index(drop=True)
+    clean = predict(trained().model, pipes, town().inspections)
+    untidy = pd.concat([pipes, pipes[clean.table["p_poor"] > 0.5], pipes[:0].reindex(range(300))], ignore_index=True)
+    found = predict(trained().model, untidy, town().inspections)
+    pd.testing.assert_series_equal(found.table["cond_class"][: len(pipes)], clean.table["cond_class"])
+    assert (found.table["cond_note"][-300:] == "no forecast, as the row is empty").all()
+    assert len({re.search(r"Of \d+ km.*", prediction_report(prediction))[0] for prediction in (clean, found)}) == 1
+
+
+def test_lining_without_a_year_is_refused_or_noted():
+    with pytest.raises(InputError, match=r"'lined'.*years or dates"):
+        predict(trained().model, town().sewers.assign(lined=town().sewers.index % 2))
+    assert "lined ignored, as it is no year: yes" in one_pipe(lined="yes")["cond_note"]
+
+
+def test_a_score_of_zero_is_kept_whatever_else_zero_means():
+    assert assigned("..10|10..", [0, 999, 50], ["0", "999"]) == [0, -1, 1]
+
+
+def test_a_field_map_to_a_field_that_is_not_there_is_refused():
+    with pytest.raises(InputError, match="no field 'zkk'"):
+        predict(trained().model, town().sewers, town().inspections, field_map={"grade": "zkk"})
+
+
+def test_features_far_apart_with_one_id_are_noted():
+    twin = town().sewers.loc[900]
+    assert "same id and year" in one_pipe(pipe_id=twin["pipe_id"], installed=twin["installed"])["cond_note"]
+
+
+def test_repeated_rows_without_id_or_place_are_pointed_out():
+    pipes = town().sewers[:500].assign(age=YEAR - town().sewer_truth["installed"], grade=town().sewer_truth["grade_0"])
+    inputs = None, NetworkFields(predictors=["depth", "slope"]), InspectionFields("grade", age="age"), "1,2|3|4,5"
+    once, twice = (train(pd.concat([pipes.drop(columns="geometry")] * n), *inputs).dataset for n in (1, 2))
+    assert not once.remarks
+    assert "set PIPE_ID" in twice.remarks[0]

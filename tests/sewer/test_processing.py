@@ -63,7 +63,7 @@ def test_the_output_is_the_input_with_the_new_fields_aliases_and_styles(predict,
     pd.testing.assert_frame_equal(table[before.columns], before)
     assert list(table.columns[len(before.columns) :]) == [
         *("cond_class", "cond_name", "cond_p1", "cond_p2", "cond_p3", "p_poor", "cond_5", "cond_10", "p_poor_5"),
-        *("p_poor_10", "poor_year", "last_class", "last_insp", "base_year", "cond_why", "cond_note"),
+        *("p_poor_10", "poor_year", "last_class", "last_insp", "cond_age", "base_year", "cond_why", "cond_note"),
     ]
     assert [f.geometry().asWkb() for f in layer.getFeatures()] == [f.geometry().asWkb() for f in source.getFeatures()]
     assert (layer.crs(), layer.extent(), layer.featureCount()) == (source.crs(), source.extent(), 1500)
@@ -258,3 +258,32 @@ def test_a_bulk_copy_is_a_sound_geopackage_whatever_the_field_names(predict, sew
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert database.execute('SELECT count(*), count("a""; DROP --") FROM out').fetchone() == (1500, 0)
         assert database.execute("SELECT count(*) FROM rtree_out_geom").fetchone() == (1500,)
+
+
+@pytest.mark.parametrize("file", ["out.gpkg", "out.shp"])
+def test_cancelling_while_writing_keeps_the_earlier_output(predict, tmp_path, file):
+    predict(OUTPUT=str(tmp_path / file), HORIZONS="7")
+    before = sorted(tmp_path.iterdir())
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        predict(Watcher(99), OUTPUT=str(tmp_path / file))
+    assert sorted(tmp_path.iterdir()) == before
+    assert table_of(tmp_path / file)["cond_7"].count() > 1400
+
+
+def test_a_users_field_that_looks_like_a_horizon_survives_a_second_run(predict, sewers, tmp_path):
+    own = native("addfieldtoattributestable", sewers, tmp_path / "own.gpkg", FIELD_NAME="cond_19")
+    assert "cond_19" in table_of(predict(PIPES=predict(PIPES=own), OUTPUT=str(tmp_path / "again.gpkg")))
+
+
+def test_a_csv_whose_accents_would_be_lost_is_refused(predict, sewers, tmp_path):
+    table_of(sewers).assign(street="Mühlenstraße").to_csv(tmp_path / "pipes.csv", encoding="cp1252", index=False)
+    with pytest.raises(QgsProcessingException, match="text encoding"):
+        predict(PIPES=str(tmp_path / "pipes.csv"))
+
+
+def test_a_report_replaces_no_geopackage_and_a_blocked_output_is_named(predict, town_file, tmp_path):
+    other = shutil.copy(town_file, tmp_path / "other.gpkg")
+    with pytest.raises(QgsProcessingException, match="would be lost"):
+        predict(REPORT=str(other))
+    with pytest.raises(QgsProcessingException, match=r"^'.*could not be written"):
+        predict(OUTPUT=str(other / "below" / "out.gpkg"))

@@ -1,0 +1,57 @@
+"""Lengths, consequences and predicted fields, as the planning tools read them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..arrays import Flags, Floats
+from ..columns import Table, read_numbers
+from ..errors import InputError, listed
+from ..fields import Field
+from ..fields.ownership import prefixes
+from ..geometry import measure
+from ..network import METRES
+from ..notes import Notes
+
+
+def row_notes(table: Table) -> Notes:
+    if not len(table):
+        raise InputError(f"'{table.name}' has no features. Check its filter and selection.")
+    return Notes(np.array([f"row {row}" for row in range(1, len(table) + 1)], dtype=object))
+
+
+def read_km(table: Table, length: str, unit: str) -> Floats:
+    """From the length field where it has a value, else from the line; NaN where neither has."""
+    drawn = measure(table.frame)[1]
+    metres = read_numbers(table.column(length)) * METRES[unit] if length else drawn
+    return np.where(metres > 0, metres, drawn) / 1000
+
+
+def per_pipe(values: ArrayLike, count: int, name: str) -> Floats:
+    numbers = np.broadcast_to(np.asarray(values, dtype=float), count)
+    wrong = (numbers < 0) | np.isinf(numbers)
+    if wrong.any():
+        raise InputError(f"{name} must be 0 or more, but is {numbers[wrong][0]:g} in row {wrong.argmax() + 1}.")
+    if np.isnan(numbers).all():
+        raise InputError(f"{name} is empty for every pipe. Check the expression.")
+    return numbers
+
+
+def filled(values: Floats, needed: Flags, notes: Notes, name: str) -> Floats:
+    """With the median in the gaps."""
+    notes.add(needed & np.isnan(values), f"{name} is empty, so the median was used")
+    return np.nan_to_num(values, nan=float(np.nanmedian(values)))
+
+
+def output_prefix(table: Table, declared: Sequence[Field]) -> str | None:
+    """The prefix of an earlier tool's fields in the table; None if it has none of them."""
+    found = prefixes(table.frame.attrs.get("fields", list(map(str, table.frame.columns))), declared)
+    if len(found) > 1 and found[0]:
+        raise InputError(f"'{table.name}' holds several predictions, under the prefixes {listed(found)}. Keep one.")
+    return found[0] if found else None
+
+
+def whole_numbers(values: Floats) -> pd.Series:
+    return pd.Series(values).astype("Int64")

@@ -1,0 +1,98 @@
+"""Renewing a network year by year under a budget. It works on sections: pipes that are renewed together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..progress import Progress
+from .spending import best_within
+
+_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Arrays are by year of the plan, except `renewed`: the sections renewed in each of those years."""
+
+    budget: float
+    spent: Floats
+    km: Floats
+    outcome: Floats
+    renewed: list[Ints]
+
+
+@dataclass(frozen=True)
+class Sections:
+    """`if_left` is by year and section, `if_new` by age and section: parts of the outcome.
+
+    `harm_if_left` and `harm_if_new` are the same over the next few years, weighted by consequence.
+    `committed` is the year of the plan in which a section must be renewed, or -1.
+    """
+
+    cost: Floats
+    km: Floats
+    age: Floats
+    committed: Ints
+    if_left: Floats
+    if_new: Floats
+    harm_if_left: Floats
+    harm_if_new: Floats
+
+    def simulate(self, budget: float, progress: Progress, oldest_first: bool = False) -> Scenario:
+        """Committed works come first. A budget of 0 is doing nothing at all."""
+        years, count = self.if_left.shape
+        spent, km, outcome = np.zeros((3, years))
+        renewed: list[Ints] = []
+        renewed_in, young = np.full(count, -1), np.empty(0, dtype=np.int64)
+        per_cost = (1 / self.cost).astype(np.float32)
+        promised = np.flatnonzero(self.committed >= 0)
+        for year in range(years):
+            progress.check()
+            chosen = young[:0]
+            if budget > 0:
+                ages = year - renewed_in[young]
+                if oldest_first:
+                    priority = self.age + year
+                    priority[young] = ages
+                else:
+                    priority = self.harm_if_left[year].copy()
+                    priority[young] = self.harm_if_new[ages, young]
+                    priority -= self.harm_if_new[0]
+                    priority *= per_cost
+                priority[promised[self.committed[promised] >= year]] = 0
+                due = promised[self.committed[promised] == year]
+                chosen = np.r_[due, best_within(priority, self.cost, budget - self.cost[due].sum())]
+            young = np.r_[young, chosen[renewed_in[chosen] < 0]]
+            renewed_in[chosen] = year
+            saved = self.if_left[year, young] - self.if_new[year - renewed_in[young], young].astype(float)
+            outcome[year] = max(self.if_left[year].sum(dtype=float) - saved.sum(), 0)
+            spent[year], km[year] = self.cost[chosen].sum(), self.km[chosen].sum()
+            renewed.append(chosen)
+        return Scenario(budget, spent, km, outcome, renewed)
+
+    def least_budget(self, goal: float, progress: Progress) -> Scenario:
+        """The plan with the least budget, to three digits, that meets the goal in its last year.
+
+        If none does, the plan that renews all that is worth renewing.
+        """
+        nothing, everything = self.simulate(0, progress), float(self.cost.sum())
+        if nothing.outcome[-1] <= goal:
+            return nothing
+        low, best = 0.0, self.simulate(_rounded(everything / 100), progress)
+        while best.outcome[-1] > goal:
+            if best.budget >= everything:
+                return best
+            low, best = best.budget, self.simulate(_rounded(best.budget * 4), progress)
+        for step in range(40):
+            progress.update(min(step / 10, 1))
+            middle = _rounded((low + best.budget) / 2)
+            if not low < middle < best.budget:
+                break
+            trial = self.simulate(middle, progress)
+            low, best = (low, trial) if trial.outcome[-1] <= goal else (middle, best)
+        return best
+
+
+def _rounded(amount: float) -> float:
+    return float(f"{amount:.{_DIGITS}g}")

@@ -1,0 +1,57 @@
+"""A number for each feature, from a QGIS expression."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from qgis.core import Qgis, QgsDistanceArea, QgsExpression, QgsFeatureRequest
+
+from ..modelling.arrays import Floats
+from ..modelling.columns import Table, read_numbers
+from ..modelling.errors import InputError, listed
+from ..modelling.progress import Progress
+from .frames import Layer, in_batches, plain_values
+from .run import Run
+
+
+def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | None:
+    """In the order of the layer's frame, with NaN for NULL; None if the parameter is empty. $length is in metres."""
+    text, source = run.text(name), layer.source
+    if not text.strip():
+        return None
+    expression = QgsExpression(QgsExpression.quotedColumnRef(text) if text in source.fields.names() else text)
+    if expression.hasParserError():
+        raise InputError(f"{name} is no valid expression: {expression.parserErrorString().strip()}")
+    columns = expression.referencedColumns()
+    unknown = [c for c in sorted(columns - {QgsFeatureRequest.ALL_ATTRIBUTES}) if source.fields.lookupField(c) < 0]
+    if unknown:
+        raise InputError(f"{name} uses the field {listed(unknown)}, which '{source.name}' does not have.")
+    ruler = QgsDistanceArea()
+    ruler.setSourceCrs(source.crs, run.context.transformContext())
+    if source.metric_crs(run.context) != source.crs:
+        ruler.setEllipsoid("EPSG:7030")
+    expression.setGeomCalculator(ruler)
+    if source.crs.isValid():
+        expression.setDistanceUnits(Qgis.DistanceUnit.Meters)
+    context = run.algorithm.createExpressionContext(run.parameters, run.context, source.features)
+    context.setFields(source.fields)
+    expression.prepare(context)
+
+    request = QgsFeatureRequest()
+    if not expression.needsGeometry():
+        request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+    request.setSubsetOfAttributes(columns, source.fields)
+    ids, values = list[int](), list[Any]()
+    for batch in in_batches(source.iterate(request)):
+        results = []
+        for feature in batch:
+            context.setFeature(feature)
+            results.append(expression.evaluate(context))
+            if expression.hasEvalError():
+                raise InputError(f"{name} fails for feature {feature.id()}: {expression.evalErrorString()}")
+        values += plain_values(results)
+        ids += [feature.id() for feature in batch]
+        progress.update(min(len(ids) / max(len(layer.frame), 1), 1))
+    series = pd.Series(values, index=np.array(ids, dtype=np.int64), dtype=object).infer_objects()
+    series = series if series.index.equals(layer.frame.index) else series.reindex(layer.frame.index)
+    return read_numbers(Table(series.to_frame(name), source.name).column(name))
