@@ -90,8 +90,8 @@ def matched_by_location(folder: Path) -> tuple[int, int]:
 def accuracy(folder: Path) -> None:
     pd.set_option("display.width", 160, "display.max_columns", 20, "display.precision", 4)
     towns = []
-    for seed in range(100, 105):
-        town = invent_town(8000, seed, 2026)
+    for seed in range(100, 120):
+        town = invent_town(5000, seed, 2026)
         forecast = failure.predict(town.mains, town.breaks, *TOWN_FIELDS).forecast
         seen, due = (
             town.main_truth[f"breaks_{TRUTH_YEARS}"].to_numpy()[forecast.rows],
@@ -101,7 +101,7 @@ def accuracy(folder: Path) -> None:
         towns += [{"ranking": name} | rank(score, forecast.km, seen).figures for name, score in scores.items()]
         towns[-3]["pred_obs"] = due.sum() / seen.sum()
     print(
-        "Five invented towns, on their true next five years\n",
+        "Twenty invented towns, on their true next five years\n",
         pd.DataFrame(towns).drop(columns="auc").groupby("ranking").mean(),
     )
     if not KITCHENER.is_dir():

@@ -11,7 +11,7 @@ from .columns import Table, read_ids
 from .errors import InputError
 from .geometry import GEOMETRY
 from .progress import SILENT, Progress
-from .threads import chunks
+from .threads import chunks, in_threads
 
 _ROWS_PER_QUERY = 2000
 
@@ -105,8 +105,10 @@ def _pairs(
 def _nearest(shapes: Texts, others: Texts, reach: float | None, progress: Progress) -> tuple[Ints, Floats]:
     tree = shapely.STRtree(others)
     chosen, distances = np.full(len(shapes), -1), np.full(len(shapes), np.nan)
-    for part in chunks(len(shapes), _ROWS_PER_QUERY):
-        progress.update(part.start / max(len(shapes), 1))
+
+    def search(part: slice) -> None:
         (rows, found), metres = tree.query_nearest(shapes[part], reach, return_distance=True, all_matches=False)
         chosen[rows + part.start], distances[rows + part.start] = found, metres
+
+    in_threads(search, chunks(len(shapes), _ROWS_PER_QUERY), progress)
     return chosen, distances

@@ -177,4 +177,5 @@ def _frailty_shape(data: Dataset, expected: Floats) -> float:
         )
         return float(gains.sum() - shapes @ np.log1p(due / shapes) - np.log(shape) ** 2 / 2)
 
-    return float(max(np.geomspace(0.1, 30, 26), key=likelihood))
+    rough = max(np.geomspace(0.15, 20, 6), key=likelihood)
+    return float(max(rough * np.geomspace(2 / 3, 1.5, 5), key=likelihood))

@@ -131,14 +131,11 @@ def _differs(was: pd.DataFrame, network: Network, row: Ints) -> Flags:
         return gap > 5
     logged, listed = (
         names.map(category_key, na_action="ignore").to_numpy(dtype=object)
-        for names in (was["material"], families(network.values[name]).iloc[row])
+        for names in (was["material"], families(network.values[name]).astype(object))
     )
-    return (gap > 5) | (
-        pd.Series(logged).isin(listed[~pd.isna(listed)]).to_numpy()
-        & ~pd.isna(listed)
-        & (logged != listed)
-        & ~(gap <= 1)
-    )
+    # A spelling that no listed pipe has, such as a code for unknown, proves nothing.
+    comparable = pd.Series(logged).isin(set(listed[~pd.isna(listed)])).to_numpy() & ~pd.isna(listed[row])
+    return (gap > 5) | (comparable & (logged != listed[row]) & ~(gap <= 1))
 
 
 class _Search:

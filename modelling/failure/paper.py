@@ -9,6 +9,7 @@ import pandas as pd
 from ..arrays import Flags, Floats, Ints
 from ..coding import MAX_LEVELS, Coder, Codes, encode, fit_coders
 from ..columns import category_key
+from ..errors import InputError
 from ..network import trait_name
 from ..progress import Progress
 from ..sklearn_trees import from_boosting, from_forest, from_tree
@@ -102,6 +103,8 @@ class Classifier:
     @classmethod
     def fit(cls, table: PaperTable, method: str, seed: int, progress: Progress) -> "Classifier":
         progress.check()
+        if table.broke.all() or not table.broke.any():
+            raise InputError("There are too few pipes or breaks for the tree classifiers. Use boosted.")
         features = table.features.loc[:, table.features.notna().any()]
         coders = fit_coders(features, MAX_LEVELS, table.broke.astype(float))
         codes, random = encode(coders, features), np.random.default_rng(seed)

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..progress import SILENT, Progress
 
-_MOST_STEPS, _LARGEST_STEP, _SETTLED = 40, 2.0, 2e-3
+_MOST_STEPS, _LARGEST_STEP, _SETTLED = 40, 2.0, 3e-4
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ def fit_poisson(
     fitted *= np.exp(weights[0])
     for _ in range(_MOST_STEPS):
         progress.check()
+        before = fitted.copy()
         slope = design @ (counts - fitted).astype(np.float32) - precision * (weights - prior)
         scaled = design * np.sqrt(fitted, dtype=np.float32)
         curvature = scaled @ scaled.T + np.diag(precision)
@@ -53,8 +54,7 @@ def fit_poisson(
         step[free] = np.linalg.lstsq(curvature[np.ix_(free, free)], slope[free], rcond=None)[0]
         step = np.maximum(weights + step, least) - weights
         change = step.astype(np.float32) @ design
-        largest = float(np.abs(change).max())
-        damping = _LARGEST_STEP / max(largest, _LARGEST_STEP)
+        damping = _LARGEST_STEP / max(float(np.abs(change).max()), _LARGEST_STEP)
         weights += damping * step
         fitted *= np.exp(damping * change)
         for factor, effect in zip(factors, effects, strict=True):
@@ -65,7 +65,6 @@ def fit_poisson(
             # What all codes share belongs to the intercept. Left alone, it would take many steps to get there.
             weights[0] += (shared := effect[due > 0].mean())
             effect[due > 0] -= shared
-            largest = max(largest, np.abs(move).max())
-        if largest < _SETTLED:
+        if np.abs(fitted - before).sum() < _SETTLED * fitted.sum():
             break
     return weights, effects, fitted

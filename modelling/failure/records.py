@@ -1,5 +1,6 @@
 """Which years the break log covers in full, in part or not at all."""
 
+import datetime as dt
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ _SWITCH_COST = 3.0
 # A silence at a year's edge in which this many breaks were due is no chance.
 _BREAKS_DUE = 6.0
 _NEAREST_YEARS = 5
+_LEAST_YEARS = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,13 @@ def infer_records(year: Floats, moment: Floats, first: int | None, last: int | N
     index, moment = year[inside].astype(int) - start, moment[inside]
     counts = np.bincount(index, minlength=last - start + 1 if last else 0)
     logged, usual = _logged_years(counts)
-    opens, closes, weight = _part_years(index, moment, counts, logged, usual)
+    opens, closes, weight = _part_years(index, moment, counts, logged, usual, dt.date.today().year - start)
 
+    if weight.sum() < _LEAST_YEARS:
+        raise InputError(
+            f"The breaks, which are dated {start + index.min()} to {start + index.max()}, span less than half a year "
+            "of records. Check BREAK_DATE, or add more years."
+        )
     known = np.flatnonzero(weight)
     places = np.arange(len(counts))
     vouched = (counts > 0) & (((places < known[0]) & bool(first)) | ((places > known[-1]) & bool(last)))
@@ -143,9 +150,9 @@ def _likeliest(evidence: Floats) -> Flags:
 
 
 def _part_years(
-    index: Ints, moment: Floats, counts: Ints, logged: Flags, usual: Floats
+    index: Ints, moment: Floats, counts: Ints, logged: Flags, usual: Floats, running: int
 ) -> tuple[Floats, Floats, Floats]:
-    """Where each stretch of logging begins and ends within its first and last year."""
+    """Where each stretch of logging begins and ends within its first and last year. `running` is this year's index."""
     opens, closes, weight = np.zeros(len(counts)), np.ones(len(counts)), logged.astype(float)
     padded = np.r_[False, logged, False]
     before, after = padded[:-2], padded[2:]
@@ -165,6 +172,7 @@ def _part_years(
         span = np.array([np.nanmin(moments) - 0.002, np.nanmax(moments) + 0.002]).clip(0, 1)
         shares = np.interp(span, seasons, np.linspace(0, 1, len(seasons)))
         cut = np.array([not before[place], not after[place]]) & (np.abs(shares - [0, 1]) * usual[place] > _BREAKS_DUE)
+        cut[1] |= place == running and not after[place]
         share = np.diff(np.where(cut, shares, [0, 1]))[0]
         if cut.any() and (logged[place] or counts[place] >= 0.3 * share * usual[place]):
             (opens[place], closes[place]), weight[place] = np.where(cut, span, [0, 1]), share

@@ -1,3 +1,5 @@
+import datetime as dt
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -38,6 +40,16 @@ def test_part_years_count_in_part(share):
 def test_a_part_year_is_weighed_by_its_season():
     winter = dict.fromkeys(range(2000, 2011), (0, 0.4)) | {2011: (0, 0.2)}
     assert records_of(steady(2000, 2010) | {2011: 50}, winter)[0].weight[-1] == pytest.approx(0.5, abs=0.08)
+
+
+def test_this_year_is_unfinished_however_small_the_town():
+    year = dt.date.today().year
+    assert records_of(steady(year - 15, year - 1, 3) | {year: 1}, {year: (0.1, 0.2)})[0].weight[-1] < 0.35
+
+
+def test_a_few_weeks_are_no_records():
+    with pytest.raises(InputError, match="less than half a year"):
+        records_of({2020: 200}, {2020: (0.3, 0.4)})
 
 
 def test_an_unfinished_year_shows_among_bare_years():
