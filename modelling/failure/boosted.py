@@ -20,7 +20,7 @@ _BOOSTING = Boosting(rounds=60, depth=3, ridge=30, min_gain=4, rate=0.05)
 # Each pipe-year is learnt from what was known up to this many years before, since forecasts reach years ahead.
 _LONGEST_LEAD = 5
 # The priors of the signals' coefficients: what a small town's model mostly goes by.
-_PRIORS = [(0.8, 0.2), (0.5, 0.5), (0.3, 0.25), (0.3, 0.25), (0.3, 0.25), (0.0, 0.2)]
+_PRIORS = [(0.9, 0.2), (0.5, 0.5), (0.8, 0.3), (0.8, 0.3), (0.8, 0.3), (0.0, 0.2)]
 _LASTING = [index for index in range(len(_PRIORS)) if index != RECENT]
 
 

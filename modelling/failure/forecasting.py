@@ -13,7 +13,7 @@ from ..limits import MAX_YEARS_AHEAD
 from ..network import Network
 from .baseline import Baseline, Expected
 from .dataset import Dataset
-from .history import OWN, RECENCY, RECENT, history_at
+from .history import OWN, RECENCY, RECENT, SAME_CONTRACT, history_at
 from .level import Level
 from .materials import family
 from .method import Cases, Verdict
@@ -78,8 +78,7 @@ class Forecast:
                 raise InputError(f"The model knows no pipes of the material '{material}'. Choose one of {known}.")
             values[name] = pd.Categorical.from_codes(np.zeros(len(values), dtype=int), [family(material)])
         zeros, signals = np.zeros(len(values), dtype=int), cases.signals.copy()
-        # The last of the surroundings are the pipes of the same contract, which a new pipe is not part of.
-        signals[:, [OWN, RECENT, -2]] = 0
+        signals[:, [OWN, RECENT, SAME_CONTRACT]] = 0
         lives = replace(
             cases.lives, laid=zeros + cases.year + 1, born=zeros + cases.year + 1, is_lined=zeros > 0, values=values
         )

@@ -62,8 +62,8 @@ def read_log(
     placed, named = ~np.isnan(places[:, 0]), ~pd.isna(ids)
     if not placed.any() and not named.any():
         raise InputError(
-            f"The breaks in '{table.name}' cannot be linked to pipes. Choose PIPE_ID and BREAK_PIPE_ID, or give "
-            "both layers a geometry."
+            f"The breaks in '{table.name}' cannot be linked to pipes, as none has an id or a location. Choose PIPE_ID "
+            "and a BREAK_PIPE_ID that is filled in, or give both layers a geometry."
         )
     was = _read_former_pipes(table, fields, network)
     search = _Search(network, shapes, time, places)

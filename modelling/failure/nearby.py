@@ -35,7 +35,10 @@ class Spread:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """The former breaks are those on pipes that are gone. `former_row` is the pipe now in that place, or -1."""
+    """`spreads` are for the quarter, the contract and the street.
+
+    The former breaks are those on pipes that are gone. `former_row` is the pipe now in that place, or -1.
+    """
 
     spreads: list[Spread]
     former: csr_array
@@ -47,13 +50,13 @@ class Surroundings:
         street, count = _weights(np.r_[centres, places], STREET), len(centres)
         # Pipes without a place still share their material and age.
         contract = _weights(np.nan_to_num(centres), CONTRACT, pd.factorize(cohort)[0])
-        spreads = [Spread.of(weights) for weights in (street[:count], _weights(centres, QUARTER), contract)]
+        spreads = [Spread.of(weights) for weights in (_weights(centres, QUARTER), contract, street[:count])]
         return cls(spreads, street[count:], rows, years)
 
     def former_breaks(self, year: int, rows: Ints, fading: float) -> Floats:
         """Breaks up to a year on pipes that lay in and around the place of some rows."""
         faded = np.where(self.former_year <= year, fading ** np.maximum(year - self.former_year, 0), 0)
-        street = self.spreads[0]
+        street = self.spreads[-1]
         own = np.bincount(self.former_row + 1, faded, len(street.own) + 1)[1:]
         return np.where(street.own[rows] > 0, street.weights[rows] @ (self.former.T @ faded), own[rows])
 

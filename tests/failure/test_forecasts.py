@@ -265,7 +265,7 @@ def test_the_regression_agrees_with_statsmodels(seed):
 @given(st.floats(-1e6, 1e6), st.floats(-1e6, 1e6))
 def test_neighbours_count_less_with_distance_wherever_they_lie(x, y):
     places, none = np.array([[0, 0], [20, 0], [0, 100], [400, 0]]) + np.array([x, y]), np.empty(0, dtype=int)
-    street = Surroundings.of(places, np.zeros(4), np.empty((0, 2)), none, none).spreads[0]
+    street = Surroundings.of(places, np.zeros(4), np.empty((0, 2)), none, none).spreads[-1]
     own, near, further, far = street.around(np.eye(4), np.array([0]))[0]
     assert own < 1e-5
     assert 1.2 > near > 0.7 > further > 0.1 > far
