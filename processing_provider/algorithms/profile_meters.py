@@ -1,0 +1,132 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...modelling.errors import InputError
+from ...modelling.fields.meters import MAX_PROFILES, METER_NUMBERS, METERS, PROFILE_HOURS
+from .. import parameters as p
+from ..base import LEARNING, Algorithm
+from ..meter_inputs import format_parameters, read_format, read_thresholds, threshold_parameters, unit_parameter
+from ..run import Run
+
+if TYPE_CHECKING:
+    from ...modelling.meters import Profiling
+
+
+class ProfileMeters(Algorithm):
+    identifier = "profilemeters"
+    title = "Profile meters"
+    topic = "Meters"
+    summary = (
+        "Gives every smart meter a weekly profile, a user type and alerts for leaks and faults. It reads hourly or "
+        "finer exports as they come, and needs only their unit. With a layer of meters, the result is a map."
+    )
+    keywords = "meter,ami,leak,consumption,demand,pattern,cluster"
+    libraries = LEARNING | {
+        "duckdb": "duckdb",
+        "openpyxl": "openpyxl",
+        "charset_normalizer": "charset-normalizer",
+    }
+    modules = (".meter_layers", "..reports.meters", "matplotlib.backends.backend_svg")
+    fields = METERS
+    numbers = METER_NUMBERS
+
+    def modules_for(self, run: Run) -> Sequence[str]:
+        learns_types = run.text("METER_TYPE") and not run.file("MODEL")
+        return [*self.modules, *(["sklearn.linear_model", "sklearn.model_selection"] if learns_types else [])]
+
+    def parameters(self) -> list[p.Parameter]:
+        return [
+            p.files("READING_FILES", "Files of readings", "CSV, zipped CSV, Parquet or xlsx. They may overlap."),
+            p.layer("READINGS", "Table of readings", "In place of files, or beside them.", optional=True),
+            unit_parameter(),
+            p.text("TIME_ZONE", "Time zone", "The town's, such as Europe/Madrid. Needed where the times are in UTC."),
+            p.flag("STAMPS_UTC", "Times are in UTC", "Needed only where they do not say so, by Z or an offset."),
+            p.layer("METERS", "Meters", "Their locations, for the map.", optional=True),
+            p.field("METER_ID", "Meter id", "As in the readings. The field meter_id, if not set.", "METERS"),
+            p.field("METER_TYPE", "Billed type", "The tariff or land use, from which user types are learnt.", "METERS"),
+            p.field(
+                "MULTIPLIER", "Register factor", "What a meter's values are multiplied by. 1 where empty.", "METERS"
+            ),
+            p.whole("CLUSTERS", "Number of profiles", f"0 searches from 2 to {MAX_PROFILES}.", 0, 0, MAX_PROFILES),
+            p.model("Saved profiles to apply to new meters or a new month, in place of learning them.", optional=True),
+            *p.advanced(
+                *format_parameters(),
+                p.text(
+                    "RESIDENTIAL_TYPES",
+                    "Billed types that are homes",
+                    "Such as R1;R2. If not set, a type's name decides or else how most of its meters behave.",
+                ),
+                *threshold_parameters(),
+                p.seed(),
+                p.prefix(),
+            ),
+            p.output_layer("OUTPUT", "Meter profiles", "The meters in their order, then those without a location."),
+            p.output_layer(
+                "OUTPUT_PROFILES",
+                "Profile weeks",
+                "A row for each profile and hour of the week. "
+                + " ".join(f"{field.name}: {field.meaning}" for field in PROFILE_HOURS[3:]),
+                table=True,
+                optional=True,
+            ),
+            p.output_file(
+                "OUTPUT_MODEL",
+                "Saved profiles",
+                "For MODEL in a later run. It holds no ids and no readings.",
+                "Pipe Outlook models (*.pipemodel)",
+                optional=True,
+            ),
+            p.report("The profiles, the leaks by water lost, and the quality of the data."),
+        ]
+
+    def execute(self, run: Run) -> None:
+        from ...modelling.meters import MeterFields, ProfileModel, Rows, profile_hours, profile_meters
+        from ...reports.meters import meter_report
+        from ..meter_layers import MeterLayer, reading_rows, write_meters
+        from ..sinks import write_table
+
+        progress, given = run.progress, read_format(run)
+        sources: list[str | Rows] = [*run.files("READING_FILES")]
+        sources += [reading_rows(run.layers["READINGS"])] if "READINGS" in run.layers else []
+        if not sources:
+            raise InputError("Choose the readings, as READING_FILES or as the table READINGS.")
+        fields = MeterFields(
+            run.text("METER_ID"), run.text("METER_TYPE"), run.text("MULTIPLIER"), run.items("RESIDENTIAL_TYPES")
+        )
+        if fields.names() and "METERS" not in run.layers:
+            raise InputError("METER_ID, METER_TYPE and MULTIPLIER are fields of the layer METERS. Choose that layer.")
+        model = ProfileModel.load(run.file("MODEL")) if run.file("MODEL") else None
+        meters = MeterLayer.read(run, fields, progress.part(0, 0.03)) if "METERS" in run.layers else None
+
+        result = profile_meters(
+            sources,
+            given,
+            meters.layer.frame if meters else None,
+            fields,
+            read_thresholds(run),
+            run.whole("CLUSTERS"),
+            model,
+            run.whole("SEED"),
+            progress.part(0.03, 0.9),
+        )
+        _log(run, result)
+        with run.reporting(lambda: meter_report(result), progress.part(0.9, 0.94, "Saving the results")):
+            write_meters(run, result, meters, progress.part(0.94, 0.99))
+            write_table(run, "OUTPUT_PROFILES", profile_hours(result), PROFILE_HOURS, progress.muted())
+            if result.model and run.output_file("OUTPUT_MODEL"):
+                result.model.save(run.output_file("OUTPUT_MODEL"))
+        run.give_numbers(self.numbers, result.figures)
+
+
+def _log(run: Run, result: "Profiling") -> None:
+    from ...reports.meters.findings import cautions, summary
+
+    run.inform(result.quality.remarks)
+    run.inform((f"{count:,} × {reason}" for reason, count in result.quality.left_out.items()), "Readings left out: ")
+    run.inform(result.notes, "Meters: ")
+    run.inform(
+        f"The billed type '{name}' is taken as {'' if home else 'non-'}residential."
+        for name, home in list(result.homes.items())[:20]
+    )
+    run.inform(summary(result))
+    run.warn(cautions(result))

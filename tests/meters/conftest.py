@@ -1,0 +1,32 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from qgis.core import QgsProcessingContext
+
+from pipe_outlook.modelling.example.meters import invent_meters
+from pipe_outlook.modelling.example.streets import lay_out
+from pipe_outlook.modelling.example.town import CRS, ORIGIN
+from pipe_outlook.modelling.progress import SILENT
+from pipe_outlook.processing_provider.sinks import add_to_geopackage
+
+
+@pytest.fixture(scope="session")
+def invented():
+    random = np.random.default_rng(5)
+    return invent_meters(lay_out(600, random, SILENT).runs, 2026, ORIGIN, random, 200)
+
+
+@pytest.fixture(scope="session")
+def readings_file(invented, tmp_path_factory):
+    path = tmp_path_factory.mktemp("readings") / "readings.csv"
+    invented.readings.to_csv(path, index=False)
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def meter_town(qgis, invented, tmp_path_factory):
+    path, run = tmp_path_factory.mktemp("meters") / "town.gpkg", SimpleNamespace(context=QgsProcessingContext())
+    for name in ("meters", "readings", "land_use"):
+        add_to_geopackage(run, path, name, getattr(invented, name), CRS, SILENT)
+    return path
