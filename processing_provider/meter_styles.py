@@ -21,8 +21,8 @@ from .styles import Look, symbol
 _MARKS = [
     ("Leak", ["leak"], "circle", RED, 4.4),
     ("Burst", ["burst"], "star", RED, 6.4),
-    ("Stopped, unused or reversed", ["stopped", "no_use", "reverse"], "square", INK, 3.6),
-    ("Unusual, or unlike its bill", ["unusual", "type_mismatch"], "diamond", INK, 4.4),
+    ("Still or reversed", ["stopped", "no_use", "reverse"], "square", INK, 3.6),
+    ("Unusual or mismatch", ["unusual", "type_mismatch"], "diamond", INK, 4.4),
     ("No data", ["no_data"], "cross2", INK, 2.6),
 ]
 

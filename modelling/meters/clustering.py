@@ -15,7 +15,7 @@ from .partitions import cluster_sums, sweep, to_centres
 KEPT_VARIANCE = 0.95
 # A group is distinct if it comes back in resamples, and its members are clearly nearer to it than to the next.
 STABLE, APART, WELL_APART = 0.75, 0.3, 0.5
-_STARTS, _BOOTSTRAPS, _SPARE_CLUSTERS, _ROUNDS = 6, 20, 6, 10
+_SPARE_CLUSTERS, _ROUNDS = 6, 10
 Resample = tuple[Ints, dict[int, Ints]]
 
 
@@ -23,7 +23,8 @@ Resample = tuple[Ints, dict[int, Ints]]
 class Trial:
     """One number of clusters. `stability` is the mean of theirs, and `distinct` counts the distinct ones.
 
-    `has_groups` says that most of them are distinct, or that one stands well apart.
+    `has_groups` says that most of them are distinct, or that one stands well apart. `has_strays` says
+    that one is too small to be a profile.
     """
 
     count: int
@@ -33,6 +34,7 @@ class Trial:
     stability: float
     distinct: int
     has_groups: bool
+    has_strays: bool
     score: float
 
 
@@ -80,9 +82,9 @@ def find_clusters(scaled: Floats, wanted: int, seed: int, progress: Progress) ->
     return Clusters(centres, labels, silhouette, stability, trials, components, has_groups)
 
 
-def _preference(trial: Trial) -> tuple[bool, int, float]:
+def _preference(trial: Trial) -> tuple[bool, bool, int, float]:
     """The score alone would rather halve the homes than set a small group apart, so distinct groups come first."""
-    return trial.has_groups, max(2 * trial.distinct - trial.count, 0), trial.score
+    return trial.has_groups, not trial.has_strays, max(2 * trial.distinct - trial.count, 0), trial.score
 
 
 def _least_size(meters: int) -> int:
@@ -93,22 +95,25 @@ def _sweeps(distance: Floats, most: int, seed: int, progress: Progress) -> tuple
     """For each count the best of several sweeps, and the sweeps of bootstrap samples with the meters drawn."""
     count, squared = len(distance), distance**2
     start, least_size = max(min(most + _SPARE_CLUSTERS, count // 2), most), _least_size(count)
+    # The fewer the meters, the more the sweeps differ, and the less each costs.
+    bootstraps = min(max(6000 // count, 20), 100)
+    starts = bootstraps // 3
 
     def one_sweep(job: tuple[int, np.random.Generator]) -> Resample:
         number, random = job
-        if number < _STARTS:
+        if number < starts:
             return np.arange(count), sweep(squared, start, least_size, random)
         # A meter drawn twice would look like a group of its own, so it counts once.
         drawn = np.unique(random.integers(count, size=count))
         return drawn, sweep(squared[drawn][:, drawn], start, max(round(0.63 * least_size), 1), random)
 
-    sweeps = in_threads(one_sweep, list(enumerate(np.random.default_rng(seed).spawn(_STARTS + _BOOTSTRAPS))), progress)
+    sweeps = in_threads(one_sweep, list(enumerate(np.random.default_rng(seed).spawn(starts + bootstraps))), progress)
 
     def merit(labels: Ints) -> tuple[bool, float]:
         return np.bincount(labels).min() >= least_size, _by_cluster(_silhouettes(distance, labels), labels).mean()
 
-    options = {k: [found[k] for _, found in sweeps[:_STARTS] if k in found] for k in range(2, most + 1)}
-    return {k: max(found, key=merit) for k, found in options.items() if found}, sweeps[_STARTS:]
+    options = {k: [found[k] for _, found in sweeps[:starts] if k in found] for k in range(2, most + 1)}
+    return {k: max(found, key=merit) for k, found in options.items() if found}, sweeps[starts:]
 
 
 def _by_cluster(values: Floats, labels: Ints) -> Floats:
@@ -153,7 +158,7 @@ def _trials(distance: Floats, partitions: dict[int, Ints], resampled: list[Resam
         distinct = is_distinct(apart, stability).sum()
         has_groups = 2 * distinct > count or is_distinct(apart, stability, WELL_APART).any()
         aic, bic = deviance + 2 * free, deviance + np.log(meters) * free
-        rows.append((count, silhouettes.mean(), aic, bic, stability.mean(), distinct, has_groups))
+        rows.append((count, silhouettes.mean(), aic, bic, stability.mean(), distinct, has_groups, sizes.min() < _least_size(meters)))
     if not rows:
         return []
     merits = np.array(rows)[:, 1:5] * [1, -1, -1, 1]
@@ -168,10 +173,10 @@ def _trials(distance: Floats, partitions: dict[int, Ints], resampled: list[Resam
             float(bic),
             float(stability),
             int(distinct),
-            bool(groups),
+            bool(groups), bool(strays),
             float(score),
         )
-        for (count, silhouette, aic, bic, stability, distinct, groups), score in zip(rows, scores, strict=True)
+        for (count, silhouette, aic, bic, stability, distinct, groups, strays), score in zip(rows, scores, strict=True)
     ]
 
 

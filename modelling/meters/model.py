@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import model_file
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Ints
 from ..progress import Progress
 from ..threads import chunks
 from . import dtw
@@ -18,7 +18,7 @@ from .use_types import TRAITS, TypeModel
 
 KIND = "meter profiles"
 MOST_LEARNT = 2000
-_LEAST_SPREAD = 0.025
+_LEAST_SPREAD, _FITS = 0.025, 3.0
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,14 @@ class ProfileModel:
     def distances(self, weeks: Floats) -> Floats:
         return _distances(weeks, np.array([profile.centre for profile in self.profiles]))
 
-    def far_from_all(self, distances: Floats, spreads: float) -> Flags:
-        limits = [profile.usual_distance + spreads * max(profile.spread, _LEAST_SPREAD) for profile in self.profiles]
-        return np.asarray((distances > limits).all(axis=1))
+    def beyond(self, distances: Floats, spreads: float) -> Flags:
+        """Whether each meter is this many spreads further from each profile than that profile's own meters."""
+        return distances > [p.usual_distance + spreads * max(p.spread, _LEAST_SPREAD) for p in self.profiles]
+
+    def assign(self, distances: Floats) -> Ints:
+        """The nearest profile that a meter fits, or else the nearest. So a tight profile collects no odd homes."""
+        misfit = self.beyond(distances, _FITS)
+        return np.where(misfit & ~misfit.all(axis=1, keepdims=True), np.inf, distances).argmin(axis=1)
 
     def save(self, path: str | Path) -> None:
         model_file.save(self, KIND, path)

@@ -25,6 +25,9 @@ from .shapes import looks_like_home
 from .survey import Survey, survey
 from .use_types import LEAST_OF_EACH, learn_types, meter_traits
 
+# Two flushes. Below that, a week shows when somebody happened to call.
+_LEAST_DAILY_LITRES = 15
+
 
 @dataclass(frozen=True)
 class Profiling:
@@ -134,7 +137,8 @@ class _Judgement:
         self.billed_home, self.billed_other = (
             np.array([self.homes.get(name) is home for name in self.billed], dtype=bool) for home in (True, False)
         )
-        complete = self.shaped & (alerts.coverage(facts).to_numpy() >= 1 - alerts.MOST_MISSING)
+        self.sparse = self.shaped & (self.daily < _LEAST_DAILY_LITRES)
+        complete = self.shaped & ~self.sparse & (alerts.coverage(facts).to_numpy() >= 1 - alerts.MOST_MISSING)
         self.teaches = complete if complete.any() else self.shaped
 
     def learn(self, clusters: int, seed: int, progress: Progress) -> None:
@@ -166,10 +170,12 @@ class _Judgement:
         names, unusual = np.full(count, None, dtype=object), np.zeros(count, dtype=bool)
         if self.model and self.shaped.any():
             distances = self.model.distances(self.survey.weeks[self.shaped])
-            nearest[self.shaped], distance[self.shaped] = distances.argmin(axis=1) + 1, distances.min(axis=1)
-            names[self.shaped] = [self.model.profiles[index].name for index in distances.argmin(axis=1)]
-            unusual[self.shaped] = self.model.far_from_all(distances, limits.unusual_spread)
+            assigned = self.model.assign(distances)
+            nearest[self.shaped], distance[self.shaped] = assigned + 1, distances[np.arange(len(assigned)), assigned]
+            names[self.shaped] = [self.model.profiles[index].name for index in assigned]
+            unusual[self.shaped] = self.model.beyond(distances, limits.unusual_spread).all(axis=1)
             chance[self.shaped] = self._chance_of_home(distances, seed)
+        chance[self.sparse], unusual[self.sparse] = np.nan, False
 
         # A billed type stands unless the learnt type is sure, or the rule for the meter's own week agrees with it.
         billed, against = self.billed_home | self.billed_other, np.where(self.billed_home, 1 - chance, chance)
@@ -186,6 +192,7 @@ class _Judgement:
             ids[rows[: len(self.located.ids)]] = self.located.own_ids
         notes = Notes(np.array([name or "no id" for name in ids], dtype=object))
         alerts.note_facts(notes, facts, leaks, self.shaped, limits)
+        notes.add(self.sparse, "too little use to tell its user type, so it is taken as billed, or else as a home")
         notes.add(mismatch, "billed as", self.billed[mismatch])
         notes.add(billed & ~self.shaped, "the user type is the billed one")
         if self.located:

@@ -34,7 +34,7 @@ LEAST_HOURS = 2 * WEEK_HOURS - 3
 _BATCH_HOURS = 200_000
 # What a meter with too few readings has, and so a list of all facts. Times are local seconds.
 _NOTHING: dict[str, Any] = {
-    **dict.fromkeys(["readings", "repeats", "conflicts", "strays", "earlier_leaks", *REPAIRS], 0),
+    **dict.fromkeys(["readings", "repeats", "conflicts", "strays", "earlier_leaks", "week_start", *REPAIRS], 0),
     **dict.fromkeys(["first", "last", "step_hours", "resolution", "litres", "hours", "measured_hours"], np.nan),
     **dict.fromkeys(["flow_lph", "flow_since", "flow_litres", "rise_lph", "rise_since", "rise_litres"], np.nan),
     **dict.fromkeys(["earlier_end", "burst_since", "burst_litres", "still_hours", "night_lph", "fallen"], np.nan),
@@ -44,9 +44,10 @@ _NOTHING: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Survey:
-    """A row for each meter, in order of id. `weeks` are litres an hour about the meter's mean.
+    """A row for each meter, in order of id. `weeks` are litres an hour about its mean, from Monday.
 
-    `last_weeks` are the litres in its last 168 hours, NaN where not measured. Both begin on Monday.
+    `last_weeks` are the litres in its last 168 hours, NaN where not measured. They begin at the hour of the week
+    that the fact `week_start` gives.
     """
 
     facts: pd.DataFrame
@@ -98,8 +99,8 @@ def _survey_part(
         if intervals is None:
             continue
         use, measured, usual, first = _judge(intervals, limits, facts)
-        slots = (first + np.arange(len(use) - WEEK_HOURS, len(use)) + EPOCH_HOUR_OF_WEEK) % WEEK_HOURS
-        last_weeks[meter, slots] = np.where(measured[-WEEK_HOURS:] >= WHOLE, use[-WEEK_HOURS:], np.nan)
+        facts["week_start"] = (first + EPOCH_HOUR_OF_WEEK) % WEEK_HOURS
+        last_weeks[meter] = np.where(measured[-WEEK_HOURS:] >= WHOLE, use[-WEEK_HOURS:], np.nan)
         if facts["has_week"]:
             length = min(len(use), MOST_WEEKS * WEEK_HOURS)
             waiting[length].append((meter, _capped(usual[-length:]), measured[-length:], first + len(use) - length))

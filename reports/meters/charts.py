@@ -13,13 +13,14 @@ _DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 _HOURS = np.arange(168) + 0.5
 
 
-def _week_chart(y_label: str, wide: bool) -> Axes:
+def _week_chart(y_label: str, wide: bool, start: int = 0) -> Axes:
+    """From the hour `start` of the week."""
     axes = new_chart("", y_label, wide=wide)
     axes.figure.set_figheight(2.2)  # type: ignore[union-attr]
     box = axes.get_position()
     axes.set_position((box.x0, 0.12, box.width, 0.84 if wide else 0.72))
-    axes.set_xticks(np.arange(7) * 24 + 12, _DAYS)
-    axes.vlines(np.arange(1, 7) * 24, 0, 1, transform=axes.get_xaxis_transform(), color="#e4e8eb", zorder=0)
+    axes.set_xticks((np.arange(7) * 24 + 12 - start) % 168, _DAYS)
+    axes.vlines((np.arange(7) * 24 - start) % 168, 0, 1, transform=axes.get_xaxis_transform(), color="#e4e8eb", zorder=0)
     axes.set_xlim(0, 168)
     return axes
 
@@ -32,11 +33,12 @@ def profile_chart(hours: pd.DataFrame, colour: str) -> str:
     return image(axes)
 
 
-def leak_chart(last_week: Floats, expected: Floats | None, rate: float) -> str:
-    axes = _week_chart("Litres an hour", wide=False)
+def leak_chart(last_week: Floats, expected: Floats | None, rate: float, start: int) -> str:
+    """`last_week` begins at the hour `start` of the week, and `expected` on Monday."""
+    axes = _week_chart("Litres an hour", wide=False, start=start)
     axes.plot(_HOURS, last_week, color=INK, linewidth=0.9, marker=".", markersize=1.5, label="last 7 days")
     if expected is not None:
-        axes.fill_between(_HOURS, expected, color=GREY, alpha=0.55, linewidth=0, label="its profile")
+        axes.fill_between(_HOURS, np.roll(expected, -start), color=GREY, alpha=0.55, linewidth=0, label="its profile")
     axes.axhline(rate, color=RED, linestyle="--", linewidth=1, label="leak")
     axes.set_ylim(0, None)
     return image(axes)

@@ -111,7 +111,7 @@ def _leak_figure(result: Profiling, hours: pd.DataFrame, row: int, leak: pd.Seri
         expected = factors * max(np.nanmean(week) - leak["leak_lph"], 0)
     caption = f"{leak['leak_lph']:,.1f} L/h since {leak['leak_from']}"
     return {
-        "chart": leak_chart(week, expected, leak["leak_lph"]),
+        "chart": leak_chart(week, expected, leak["leak_lph"], result.survey.facts["week_start"].iloc[row]),
         "title": f"Meter {leak['meter_id']}",
         "caption": caption,
     }

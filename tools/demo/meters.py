@@ -31,8 +31,10 @@ def show(town: Path, folder: Path) -> list[QgsVectorLayer]:
     layer, streets = QgsVectorLayer(output, "Meters"), QgsVectorLayer(f"{town}|layername=sewers", "Streets")
     if streets.isValid():
         streets.renderer().symbol().setColor(QColor("#d5dbe0"))
-    render_map(
-        layer,
+    shown = layer.clone()
+    for rule in shown.renderer().rootRule().children():
+        rule.setLabel(rule.label().replace(", ", ",\n"))
+    render_map(shown,
         "Meter profiles and alerts in an invented town",
         folder / "meter_profiles.png",
         [streets] if streets.isValid() else [],

@@ -27,6 +27,9 @@ PART_READINGS = 4_000_000
 MAX_PARTS = 500
 # From 1900 to 2200. Anything else is a placeholder or a misread.
 _PLAUSIBLE = "time BETWEEN -2208902400 AND 7289654400 AND time NOT BETWEEN 0 AND 86400"
+# QGIS exits without finalising Python, and DuckDB then aborts the process as it frees its default connection
+# without the GIL. A reference that outlives this plugin keeps it from being freed.
+vars(duckdb)["_kept_by_pipe_outlook"] = duckdb.default_connection()
 
 
 @dataclass(frozen=True)
