@@ -5,6 +5,7 @@ python dev.py demo [folder]             the tools on an invented town: a QGIS pr
 python dev.py bench [names]             speed against the peers
 python dev.py accuracy [names]          accuracy on the real data and on invented towns
 python dev.py reference                 rewrite docs/reference.md from the tools themselves
+python dev.py chains                    rewrite the ready-made .model3 chains
 python dev.py run COMMAND...            any command in the environment, such as qgis or qgis_process
 """
 
@@ -23,6 +24,7 @@ SCRIPTS = {
     "demo": ["pipe_outlook.tools.demo"],
     "bench": ["pipe_outlook.benchmarks", "speed"],
     "accuracy": ["pipe_outlook.benchmarks", "accuracy"],
+    "chains": ["pipe_outlook.tools.chains"],
     "reference": ["pipe_outlook.tools.reference"],
 }
 # The plugin is on, and what QGIS would fetch at its start is off.

@@ -3,12 +3,13 @@
 import importlib
 import pkgutil
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..modelling.version import plugin_version
 from . import algorithms
 from .base import ICON, Algorithm
+from .chains import Chain, chain_files
 
 
 class Provider(QgsProcessingProvider):
@@ -33,3 +34,7 @@ class Provider(QgsProcessingProvider):
             for member in vars(module).values():
                 if isinstance(member, type) and issubclass(member, Algorithm) and member is not Algorithm:
                     self.addAlgorithm(member())
+        # A chain finds its steps in the registry, which lists a provider only after loading it once.
+        if QgsApplication.processingRegistry().providerById(self.id()) is self:
+            for path in chain_files():
+                self.addAlgorithm(Chain(path))

@@ -12,6 +12,7 @@ from qgis.core import QgsProcessingException, QgsProject
 
 import pipe_outlook
 from pipe_outlook.modelling.version import plugin_version
+from pipe_outlook.processing_provider.base import Algorithm
 from pipe_outlook.tools import reference
 from pipe_outlook.tools.demo.__main__ import main as demo
 from pipe_outlook.tools.headless import run
@@ -27,7 +28,11 @@ def python(code):
 
 @pytest.fixture
 def algorithms(qgis):
-    return qgis.processingRegistry().providerById("pipeoutlook").algorithms()
+    return [
+        found
+        for found in qgis.processingRegistry().providerById("pipeoutlook").algorithms()
+        if isinstance(found, Algorithm)
+    ]
 
 
 def test_the_modelling_runs_without_qgis_and_without_a_console():

@@ -34,7 +34,7 @@ def start_qgis() -> tuple[Any, ...]:
 
 
 def _full_id(algorithm: str) -> str:
-    return algorithm if ":" in algorithm else f"pipeoutlook:{algorithm}"
+    return algorithm if ":" in algorithm or algorithm.endswith(".model3") else f"pipeoutlook:{algorithm}"
 
 
 def run(

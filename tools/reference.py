@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from qgis.core import Qgis, QgsApplication, QgsProcessingParameterDefinition
+from qgis.core import Qgis, QgsApplication, QgsProcessingAlgorithm, QgsProcessingParameterDefinition
 
 from ..processing_provider.base import Algorithm
 from .headless import start_qgis
@@ -29,7 +29,11 @@ def _parameter(found: QgsProcessingParameterDefinition) -> list[str]:
     return [f"`{found.name()}`{marks}", f"{found.description()}. {found.help()}", ", ".join(f"`{v}`" for v in values)]
 
 
-def _section(algorithm: Algorithm) -> str:
+def _section(algorithm: QgsProcessingAlgorithm) -> str:
+    if not isinstance(algorithm, Algorithm):
+        names = ", ".join(f"`{found.name()}`" for found in algorithm.parameterDefinitions())
+        about = f"`{algorithm.id()}`, a ready-made chain. {algorithm.shortDescription()}"
+        return f"## {algorithm.displayName()}\n\n{about}\n\nIts parameters mean what they do in its steps: {names}.\n"
     parts = [f"## {algorithm.title}\n", f"`{algorithm.id()}`. {algorithm.summary}\n"]
     parts.append(_table(["Parameter", "Meaning", "Default first"], map(_parameter, algorithm.parameterDefinitions())))
     if algorithm.fields:
@@ -42,7 +46,9 @@ def _section(algorithm: Algorithm) -> str:
 def page() -> str:
     start_qgis()
     algorithms = QgsApplication.processingRegistry().providerById("pipeoutlook").algorithms()
-    return "\n".join([_OPENING, *map(_section, sorted(algorithms, key=lambda found: (found.topic, found.title)))])
+    return "\n".join(
+        [_OPENING, *map(_section, sorted(algorithms, key=lambda found: (found.group(), found.displayName())))]
+    )
 
 
 if __name__ == "__main__":

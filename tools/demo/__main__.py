@@ -4,9 +4,9 @@ from pathlib import Path
 from qgis.core import QgsProject, QgsReferencedRectangle, QgsVectorLayer
 
 from ..headless import run, start_qgis
-from . import sewers
+from . import mains, meters, planning, sewers
 
-TOPICS = [sewers]
+TOPICS = [sewers, mains, meters, planning]
 
 
 def main(folder: Path, size: int = 8000) -> None:
