@@ -12,7 +12,7 @@ def chain_files() -> list[Path]:
 
 
 class Chain(QgsProcessingModelAlgorithm):
-    """A model whose id is its file's name. A plain model's id would be its title, which scripts should not depend on."""
+    """A model whose id is its file's name. A plain model's id is its title, which may change."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()

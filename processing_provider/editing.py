@@ -82,9 +82,12 @@ def write_values(
     try:
         with _backup(layer) if is_shapefile(layer) else _transaction(layer):
             change(layer, lambda field: provider.addAttributes([field]), provider.changeAttributeValues)
-    finally:
+    except BaseException:
+        # The provider still lists the fields that were rolled back.
         layer.setDataSource(layer.source(), layer.name(), layer.providerType())
-        layer.triggerRepaint()
+        raise
+    layer.reload()
+    layer.triggerRepaint()
 
 
 @contextmanager
@@ -107,8 +110,12 @@ def _edit_command(layer: QgsVectorLayer) -> Iterator[None]:
 
 @contextmanager
 def _transaction(layer: QgsVectorLayer) -> Iterator[None]:
+    # A GeoPackage offers a transaction only once it is open for writing.
+    provider = layer.dataProvider()
+    provider.enterUpdateMode()
     transaction = QgsTransaction.create({layer}) if QgsTransaction.supportsTransaction(layer) else None
     if transaction is None:
+        provider.leaveUpdateMode()
         raise InputError(
             f"'{layer.name()}' cannot be changed all or nothing as it is. Start editing it, run this tool, then save."
         )
@@ -126,6 +133,7 @@ def _transaction(layer: QgsVectorLayer) -> Iterator[None]:
             raise
     finally:
         sip.delete(transaction)
+        provider.leaveUpdateMode()
 
 
 @contextmanager

@@ -16,6 +16,14 @@ from ..modelling.fields.ownership import own_fields, prefixes
 from .editing import is_shapefile, marked_fields
 
 _SHAPEFILE_SIZES = {QMetaType.Type.QString: (254, 0), QMetaType.Type.Double: (20, 8), QMetaType.Type.Int: (9, 0)}
+_POSTGRES_TYPES = {
+    QMetaType.Type.Int: "int4",
+    QMetaType.Type.LongLong: "int8",
+    QMetaType.Type.Double: "float8",
+    QMetaType.Type.Bool: "bool",
+    QMetaType.Type.QDate: "date",
+    QMetaType.Type.QDateTime: "timestamp",
+}
 _STORED = (Qgis.FieldOrigin.Provider, Qgis.FieldOrigin.Edit)
 
 
@@ -101,6 +109,11 @@ def _holds(there: QgsField, field: QgsField) -> bool:
 def _fitted(field: QgsField, layer: QgsVectorLayer) -> QgsField:
     made = QgsField(field.name(), field.type())
     made.setAlias(field.alias())
+    if layer.providerType() == "postgres":
+        made.setTypeName(_POSTGRES_TYPES.get(field.type(), "text"))
+        # Saving an edit session fails unless a field comes back from the database exactly as it was given.
+        made.setLength(-1)
+        made.setAlias("")
     if is_shapefile(layer):
         if len(field.name().encode()) > SHAPEFILE_NAME_LENGTH:
             raise InputError(f"The name '{field.name()}' is too long for a Shapefile. Predict again without a PREFIX.")

@@ -39,8 +39,14 @@ class Builder:
             box, (column, row) = QgsProcessingModelParameter(renamed or name), divmod(len(self._inputs), _INPUT_ROWS)
             box.setPosition(QPointF(130 + _INPUT_SPACING[0] * column, 50 + _INPUT_SPACING[1] * row))
             self.model.addModelParameter(QgsProcessingParameters.parameterFromVariantMap(settings), box)
+            self.describe(box.parameterName(), settings["help"])
             self._inputs.append(box.parameterName())
         self.model.setParameterOrder(self._inputs)
+
+    def describe(self, name: str, help_text: str) -> None:
+        """A model file keeps its inputs' help apart from the inputs."""
+        self.model.parameterDefinition(name).setHelp(help_text)
+        self.model.setHelpContent(self.model.helpContent() | {name: help_text})
 
     def step(self, name: str, algorithm: str, sources: dict[str, object], results: dict[str, str]) -> None:
         """A source is an input's name, an earlier (step, output), or a value in a list. `results` are final outputs."""
@@ -124,8 +130,8 @@ def meters() -> Builder:
         parameter = chain.model.parameterDefinition(name)
         parameter.setDescription(label)
         parameter.setFlags(parameter.flags() & ~Qgis.ProcessingParameterFlag.Optional)
-    chain.model.parameterDefinition("LAND_USE").setHelp("Polygons that say what each plot is used for.")
-    chain.model.parameterDefinition("LAND_USE_FIELD").setHelp("Such as Residential, Retail or Industrial.")
+    chain.describe("LAND_USE", "Polygons that say what each plot is used for.")
+    chain.describe("LAND_USE_FIELD", "Such as Residential, Retail or Industrial.")
     land: dict[str, object] = {"INPUT": "METERS", "FEATURES": "LAND_USE", "FIELD": "LAND_USE_FIELD"}
     chain.step("type", "addsurroundings", land | {"MEASURE": ["attribute"], "NAME": ["plot_use"]}, {})
     typed = _same(*reading) | {"METERS": ("type", "OUTPUT"), "METER_TYPE": ["plot_use"]}

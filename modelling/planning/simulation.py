@@ -8,7 +8,7 @@ from ..arrays import Floats, Ints
 from ..progress import Progress
 from .spending import best_within
 
-_DIGITS = 3
+_DIGITS, _LEAST_WORTH = 3, 0.1
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,11 @@ class Sections:
                     priority *= per_cost
                 priority[promised[self.committed[promised] >= year]] = 0
                 due = promised[self.committed[promised] == year]
-                chosen = np.r_[due, best_within(priority, self.cost, budget - self.cost[due].sum())]
+                best = best_within(priority, self.cost, budget - self.cost[due].sum())
+                # What is left of a budget fits only short pipes, and is not spent on those that are as good as new.
+                chosen = np.r_[
+                    due, best[priority[best] >= _LEAST_WORTH * np.median(priority[best])] if len(best) else best
+                ]
             young = np.r_[young, chosen[renewed_in[chosen] < 0]]
             renewed_in[chosen] = year
             saved = self.if_left[year, young] - self.if_new[year - renewed_in[young], young].astype(float)

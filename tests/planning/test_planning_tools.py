@@ -27,7 +27,8 @@ def out(tmp_path):
 
 
 def legend(path):
-    return [item.label() for item in QgsVectorLayer(str(path)).renderer().legendSymbolItems()]
+    layer = QgsVectorLayer(str(path))
+    return [item.label() for item in layer.renderer().legendSymbolItems()]
 
 
 def test_a_risk_map_with_its_matrix(predicted, out, tmp_path):

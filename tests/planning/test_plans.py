@@ -167,7 +167,7 @@ def test_no_plan_overspends_and_more_money_is_never_worse(kind, budgets, group_b
 def test_the_plan_uses_its_budget_and_beats_oldest_first(kind):
     plan = renewals(kind, [600, 1200])
     assert plan.scenarios[2].outcome[-1] < plan.scenarios[1].outcome[-1] < plan.oldest_first[1].outcome[-1]
-    assert plan.mapped.spent.min() > 580
+    assert plan.mapped.spent.min() > 550
     np.testing.assert_allclose(plan.table.groupby("renew_year")["renew_cost"].sum(), plan.mapped.spent)
     np.testing.assert_allclose(plan.mapped.km, plan.mapped.spent / 1000, rtol=0.01)
     assert "oldest pipes first gives" in renewal_report(plan)

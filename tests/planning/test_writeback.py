@@ -98,7 +98,7 @@ def test_a_single_field_can_be_written_again(target, write):
 
 
 def test_a_users_field_of_the_same_name_is_overwritten_only_when_told(target, write):
-    target.change([QgsField("P_POOR", QMetaType.Type.Double, len=12, prec=6)], {"P_POOR": 77.0})
+    target.change([QgsField("P_POOR", QMetaType.Type.Double, "numeric", 12, 6)], {"P_POOR": 77.0})
     before = target.read()
     with pytest.raises(QgsProcessingException, match="own field 'P_POOR'"):
         write()
@@ -134,8 +134,8 @@ def test_a_layer_being_edited_gets_one_step_to_undo(target, write):
     pd.testing.assert_frame_equal(target.read(), before)
     layer.undoStack().undo()
     assert "p_poor" not in layer.fields().names()
-    write(context=context, TARGET=layer.id(), FIELDS=["p_poor"])
-    assert layer.commitChanges()
+    write(context=context, TARGET=layer.id(), FIELDS=["p_poor", "cond_class", "cond_why"])
+    assert layer.commitChanges(), "\n".join(layer.commitErrors())
     write(context=context, TARGET=layer.id(), FIELDS=["p_poor", "cond_name"])
     assert table_of(layer)["cond_name"].count() == target.read()["p_poor"].count() > 1400
     QgsProject.instance().clear()
