@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import shapely
 from qgis.core import QgsVectorLayer
 
 from ..modelling import failure
+from ..modelling.arrays import Ints
 from ..modelling.example import invent_town
 from ..modelling.example.mains import PREDICTORS, TRUTH_YEARS
 from ..modelling.failure.backtest import rank, rule_scores
@@ -87,6 +90,25 @@ def matched_by_location(folder: Path) -> tuple[int, int]:
     return int((links["ASSETID"] == pd.to_numeric(links["link_pipe"])).sum()), len(links)
 
 
+def halved(mains: pd.DataFrame, breaks: pd.DataFrame, rows: Ints, suffix: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """An invented town with some mains cut in two. The second halves come last, and breaks find theirs by place."""
+    ends = shapely.get_coordinates(mains["geometry"].to_numpy()[rows]).reshape(-1, 2, 2)
+    first, second = (shapely.linestrings(np.stack([ends[:, end], ends.mean(axis=1)], axis=1)) for end in (0, 1))
+    ids, cut = mains["pipe_id"][rows], mains.copy()
+    cut.loc[rows, "geometry"] = first
+    cut = pd.concat([cut, mains.loc[rows].assign(geometry=second, pipe_id=ids + suffix)])
+    return cut, breaks.assign(pipe_id=breaks["pipe_id"].mask(breaks["pipe_id"].isin(ids)))
+
+
+def _split_ratios() -> pd.Series:
+    """The 100 worst mains and 200 others get new ids for their halves, and the model is trained again."""
+    town = invent_town(8000, 100, 2026)
+    before = failure.predict(town.mains, town.breaks, *TOWN_FIELDS).table["n_fail_5"].dropna().sort_values()
+    rows = np.r_[before.index[-100:], before.iloc[:-100].sample(200, random_state=0).index]
+    after = failure.predict(*halved(town.mains, town.breaks, rows, "b"), *TOWN_FIELDS).table["n_fail_5"].to_numpy()
+    return (after[rows] + after[len(town.mains) :]) / before[rows]
+
+
 def accuracy(folder: Path) -> None:
     pd.set_option("display.width", 160, "display.max_columns", 20, "display.precision", 4)
     towns = []
@@ -118,6 +140,7 @@ def accuracy(folder: Path) -> None:
         "\nKitchener, the published protocol\n",
         _read(compared, "method", "paper_auc", "paper_acc", "kfold_err").dropna(),
     )
+    print("\nExpected breaks of 300 mains cut in two, over those of the whole mains\n", _split_ratios().describe())
     print("\nMatched by location: {} of {}".format(*matched_by_location(folder)))
 
 

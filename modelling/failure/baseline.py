@@ -22,7 +22,7 @@ LOG_AGE = np.log((np.arange(MAX_AGE + MAX_YEARS_AHEAD + 1) + 10) / 50)
 # The joints at a pipe's ends count as so much length.
 _USUAL_KM, _FITTINGS_KM = 0.1, 0.03
 # Priors. That on length is tight, since where a GIS cuts a main should matter little.
-_LENGTH_SPREAD, _POWER_SPREAD = 0.1, 0.3
+_LENGTH_SPREAD, _POWER_SPREAD, _SIZE_SPREAD = 0.1, 0.3, 0.25
 # Faults of laying, and breaks on the old pipe entered under the new one, crowd a pipe's first years.
 _EARLY = np.arange(len(LOG_AGE)) <= 3
 
@@ -31,13 +31,16 @@ _EARLY = np.arange(len(LOG_AGE)) <= 3
 class Baseline:
     """A Poisson GLM. `effects` has a table by code for each coder, and `powers` the age exponent by material code.
 
-    `material` is that coder's position, or -1. `shape` is that of the gamma frailty of a pipe of the usual length.
+    `material` and `diameter` are those coders' positions, or -1. `sizes` is by both codes, as each size of a material
+    has its own wall. `shape` is that of the gamma frailty of a pipe of the usual length.
     """
 
     coders: list[Coder]
     effects: list[Floats]
     material: int
+    diameter: int
     powers: Floats
+    sizes: Floats
     early: float
     intercept: float
     length: float
@@ -45,9 +48,9 @@ class Baseline:
     shape: float
 
     def __post_init__(self) -> None:
-        sizes = [(coder.size,) for coder in self.coders]
-        fits = [effect.shape for effect in self.effects] == sizes and -1 <= self.material < len(sizes)
-        if not (fits and self.powers.shape == [*sizes, (1,)][self.material] and self.shape > 0):
+        table = _table_shape(self.coders, self.material, self.diameter)
+        fits = [effect.shape for effect in self.effects] == [(coder.size,) for coder in self.coders]
+        if not (fits and self.sizes.shape == table and self.powers.shape == table[:1] and self.shape > 0):
             raise ValueError("the baseline is not sound")
 
     @classmethod
@@ -56,7 +59,8 @@ class Baseline:
         known = lives.born <= data.records.last
         traits = [trait for trait in data.traits if lives.values[trait.name][known].notna().any()]
         coders = [Coder.fit(lives.values[trait.name][known], BINS, np.zeros(known.sum())) for trait in traits]
-        material = next((index for index, trait in enumerate(traits) if trait.role == "material"), -1)
+        position = {trait.role: index for index, trait in enumerate(traits)}
+        material, diameter = position.get("material", -1), position.get("diameter", -1)
         codes, age = encode(coders, lives.values)[sample.life], lives.age_of(sample.life, sample.year)
         log_age = LOG_AGE[age]
         terms = [
@@ -78,6 +82,10 @@ class Baseline:
         terms += [Term(column[codes[:, material]] * log_age, 0, _POWER_SPREAD) for column in kinds]
         categories = [index for index, coder in enumerate(coders) if coder.is_category]
         factors = [Factor(codes[:, index], coders[index].size, 0.25) for index in categories]
+        table = _table_shape(coders, material, diameter)
+        # Without diameters every row has one code, whose effect is nil.
+        pairs = (_codes_of(codes, material) * table[1] + _codes_of(codes, diameter)) * (diameter >= 0)
+        factors.append(Factor(pairs, table[0] * table[1], _SIZE_SPREAD))
         factors.append(Factor(sample.year - data.records.first, len(data.records.years), 0.3))
         weights, levels, _ = fit_poisson(sample.count, sample.exposure, terms, factors, progress)
 
@@ -85,15 +93,18 @@ class Baseline:
         effects: list[Floats] = [part @ basis for part, basis in zip(parts, bases, strict=True)]
         for index, level in zip(categories, levels, strict=False):
             effects[index] += level
-        powers = (weights[3] + slopes @ kinds).clip(0)
-        fitted = cls(coders, effects, material, powers, weights[4], weights[0], weights[1], weights[2], 1.0)
+        intercept, length, lined, power, early = weights[:5]
+        powers = (power + slopes @ kinds).clip(0)
+        fitted = cls(
+            coders, effects, material, diameter, powers, levels[-2].reshape(table), early, intercept, length, lined, 1.0
+        )
         return cls(**vars(fitted) | {"shape": _frailty_shape(data, fitted.expect(data).totals)})
 
     def encode(self, values: pd.DataFrame) -> Codes:
         return encode(self.coders, values)
 
     def kinds(self, codes: Codes) -> Ints:
-        return codes[:, self.material].astype(int) if self.material >= 0 else np.zeros(len(codes), dtype=int)
+        return _codes_of(codes, self.material)
 
     @property
     def ageing(self) -> Floats:
@@ -103,6 +114,8 @@ class Baseline:
     def pushes(self, lives: Lives, codes: Codes) -> Floats:
         """On the logarithm of the rate: each coder's effect, then those of length and lining."""
         columns = [effect[codes[:, index]] for index, effect in enumerate(self.effects)]
+        if self.diameter >= 0:
+            columns[self.diameter] += self.sizes[self.kinds(codes), codes[:, self.diameter]]
         return np.column_stack([*columns, self.length * _log_length(lives.km), self.lined * lives.is_lined])
 
     def rates(self, lives: Lives, codes: Codes) -> Floats:
@@ -140,6 +153,14 @@ class Expected:
 def frailty_shapes(shape: float, km: Floats) -> Floats:
     """A long pipe is many short ones, so its luck evens out. This keeps a split pipe's expected breaks."""
     return shape * (km + _FITTINGS_KM) / (_USUAL_KM + _FITTINGS_KM)
+
+
+def _codes_of(codes: Codes, position: int) -> Ints:
+    return codes[:, position].astype(int) if position >= 0 else np.zeros(len(codes), dtype=int)
+
+
+def _table_shape(coders: list[Coder], *positions: int) -> tuple[int, ...]:
+    return tuple(coders[position].size if position >= 0 else 1 for position in positions)
 
 
 def _log_length(km: Floats) -> Floats:

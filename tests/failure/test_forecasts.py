@@ -10,7 +10,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipe_outlook.benchmarks.mains import TOWN_FIELDS
+from pipe_outlook.benchmarks.mains import TOWN_FIELDS, halved
 from pipe_outlook.modelling import failure
 from pipe_outlook.modelling.coding import encode
 from pipe_outlook.modelling.errors import InputError
@@ -86,13 +86,7 @@ def test_splitting_a_pipe_keeps_its_breaks(suffix):
     before = trained().table["n_fail_5"]
     rows = np.r_[before.nlargest(15).index, before.dropna().index[::100]]
     rows = np.unique(rows)
-    ends = shapely.get_coordinates(MAINS["geometry"].to_numpy()[rows]).reshape(-1, 2, 2)
-    halves = [shapely.linestrings(np.stack([ends[:, end], ends.mean(axis=1)], axis=1)) for end in (0, 1)]
-    mains = MAINS.copy()
-    mains.loc[rows, "geometry"] = halves[0]
-    mains = pd.concat([mains, MAINS.loc[rows].assign(geometry=halves[1], pipe_id=lambda m: m["pipe_id"] + suffix)])
-    breaks = BREAKS.assign(pipe_id=BREAKS["pipe_id"].mask(BREAKS["pipe_id"].isin(MAINS["pipe_id"][rows])))
-    after = failure.apply(trained().model, mains, breaks).table["n_fail_5"].to_numpy()
+    after = failure.apply(trained().model, *halved(MAINS, BREAKS, rows, suffix)).table["n_fail_5"].to_numpy()
     ratios = (after[rows] + after[len(MAINS) :]) / before[rows]
     assert 0.9 < np.median(ratios) < 1.15
     assert ratios.between(0.7, 1.4).mean() > 0.9
