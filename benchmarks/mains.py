@@ -140,7 +140,10 @@ def accuracy(folder: Path) -> None:
         "\nKitchener, the published protocol\n",
         _read(compared, "method", "paper_auc", "paper_acc", "kfold_err").dropna(),
     )
-    print("\nExpected breaks of 300 mains cut in two, over those of the whole mains\n", _split_ratios().describe())
+    print(
+        "\nExpected breaks of 300 mains cut in two, over those of the whole mains\n",
+        _split_ratios().quantile([0.05, 0.5, 0.95]),
+    )
     print("\nMatched by location: {} of {}".format(*matched_by_location(folder)))
 
 

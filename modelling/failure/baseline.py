@@ -22,7 +22,7 @@ LOG_AGE = np.log((np.arange(MAX_AGE + MAX_YEARS_AHEAD + 1) + 10) / 50)
 # The joints at a pipe's ends count as so much length.
 _USUAL_KM, _FITTINGS_KM = 0.1, 0.03
 # Priors. That on length is tight, since where a GIS cuts a main should matter little.
-_LENGTH_SPREAD, _POWER_SPREAD, _SIZE_SPREAD = 0.1, 0.3, 0.25
+_LENGTH_SPREAD, _POWER_SPREAD, _SIZE_SPREAD = 0.05, 0.3, 0.25
 # Faults of laying, and breaks on the old pipe entered under the new one, crowd a pipe's first years.
 _EARLY = np.arange(len(LOG_AGE)) <= 3
 
