@@ -14,7 +14,8 @@ from ..tables import Table
 from . import charts
 from .findings import METHOD_NAMES, backtest_summary, rule_rankings, scores_table, whole_of
 
-_YEARS_SHOWN, _PIPES_LISTED, _MATERIALS_LISTED = 10, 20, 12
+_YEARS_SHOWN, _PIPES_LISTED, _MATERIALS_LISTED = 10, 25, 12
+_LISTED_IN_FULL, _STUB_METRES = 10, 20
 _LEAST_KM_YEARS = 30
 
 
@@ -80,9 +81,9 @@ def _importance(forecast: Forecast) -> Table:
 def _priority(prediction: Prediction) -> Table:
     forecast, network = prediction.forecast, prediction.forecast.network
     horizon = min(prediction.horizons, key=lambda years: abs(years - 5))
-    top = np.argsort(prediction.table["fail_rank"].to_numpy(dtype=float, na_value=np.inf)[forecast.rows])[
-        :_PIPES_LISTED
-    ]
+    order = np.argsort(prediction.table["fail_rank"].to_numpy(dtype=float, na_value=np.inf)[forecast.rows])
+    # Stubs that broke once have the highest rates, and would fill the list.
+    top = order[(np.arange(len(order)) < _LISTED_IN_FULL) | (forecast.km[order] >= _STUB_METRES / 1000)][:_PIPES_LISTED]
     rows, material = forecast.rows[top], trait_name(network.traits, "material")
     found = prediction.table.iloc[rows]
     columns = {
@@ -96,4 +97,5 @@ def _priority(prediction: Prediction) -> Table:
         f"By {forecast.base_year + horizon}": map(percent, found[f"p_fail_{horizon}"]),
         "Why": found["fail_why"].str.removeprefix("Raises the risk: "),
     }
-    return Table(list(columns), list(zip(*columns.values(), strict=True)))
+    caption = f"After the first {_LISTED_IN_FULL}, pieces under {_STUB_METRES} m are skipped here."
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), caption=caption)
