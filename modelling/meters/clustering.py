@@ -158,18 +158,7 @@ def _trials(distance: Floats, partitions: dict[int, Ints], resampled: list[Resam
         distinct = is_distinct(apart, stability).sum()
         has_groups = 2 * distinct > count or is_distinct(apart, stability, WELL_APART).any()
         aic, bic = deviance + 2 * free, deviance + np.log(meters) * free
-        rows.append(
-            (
-                count,
-                silhouettes.mean(),
-                aic,
-                bic,
-                stability.mean(),
-                distinct,
-                has_groups,
-                sizes.min() < _least_size(meters),
-            )
-        )
+        rows.append((count, silhouettes.mean(), aic, bic, stability.mean(), distinct, has_groups, sizes.min() < _least_size(meters)))
     if not rows:
         return []
     merits = np.array(rows)[:, 1:5] * [1, -1, -1, 1]
@@ -184,8 +173,7 @@ def _trials(distance: Floats, partitions: dict[int, Ints], resampled: list[Resam
             float(bic),
             float(stability),
             int(distinct),
-            bool(groups),
-            bool(strays),
+            bool(groups), bool(strays),
             float(score),
         )
         for (count, silhouette, aic, bic, stability, distinct, groups, strays), score in zip(rows, scores, strict=True)
