@@ -62,7 +62,9 @@ def with_offices(readings: pd.DataFrame, share: float, seed: int) -> pd.DataFram
     count = round(readings["meter_id"].nunique() * share / (1 - share))
     start = readings["time"].min().floor("h")
     times = pd.date_range(start, readings["time"].max(), freq="h")[1:]
-    use = invent_use(np.full(count, "office", dtype=object), start.to_datetime64(), len(times), np.random.default_rng(seed))
+    use = invent_use(
+        np.full(count, "office", dtype=object), start.to_datetime64(), len(times), np.random.default_rng(seed)
+    )
     offices = [
         pd.DataFrame({"meter_id": f"office {number}", "time": times, "register": np.floor(row.cumsum())})
         for number, row in enumerate(use)

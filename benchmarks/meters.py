@@ -37,7 +37,9 @@ def speed(folder: Path) -> None:
     random = np.random.default_rng(seed)
     weeks = random.random((1000, 168))
     # dtaidistance's window counts the diagonal.
-    theirs = seconds(lambda: dtaidistance.distance_matrix_fast(weeks, window=dtw.BAND + 1, parallel=False, compact=True))
+    theirs = seconds(
+        lambda: dtaidistance.distance_matrix_fast(weeks, window=dtw.BAND + 1, parallel=False, compact=True)
+    )
     ours = seconds(lambda: dtw.distances(weeks, weeks[:500]))
     print(f"banded DTW of 500,000 pairs, one thread: {ours:.3f} s, {theirs / ours:.0f} × as fast as dtaidistance")
 
@@ -53,7 +55,9 @@ def speed(folder: Path) -> None:
         (folder / "meters.html").unlink()
         start, peak = time.perf_counter(), peak_gigabytes("profilemeters", outputs | {"READING_FILES": [str(path)]})
         ending = "" if (folder / "meters.html").exists() else ", BUT THE RUN FAILED"
-        print(f"{count:,} meters from Parquet, qgis_process: {time.perf_counter() - start:.0f} s, {peak:.2f} GB{ending}")
+        print(
+            f"{count:,} meters from Parquet, qgis_process: {time.perf_counter() - start:.0f} s, {peak:.2f} GB{ending}"
+        )
 
 
 def _time_city(path: Path, count: int, seed: int, mstl: float, outputs: dict[str, Any]) -> None:
@@ -105,13 +109,17 @@ def _invented_towns(folder: Path) -> None:
         random = np.random.default_rng(seed)
         town = invent_meters(lay_out(1500, random, SILENT).runs, 2026, np.zeros(2), random)
         path = write_csv(town.readings, folder / "town.csv")
-        found = town.truth.merge(profile_meters([path], LITRES, seed=seed).table, on="meter_id").dropna(subset="profile")
+        found = town.truth.merge(profile_meters([path], LITRES, seed=seed).table, on="meter_id").dropna(
+            subset="profile"
+        )
         scores.append(adjusted_rand_score(found["kind"], found["profile"].astype(int)))
         billed = profile_meters([path], LITRES, town.meters, MeterFields("meter_id", "billed"), seed=seed)
         planted = town.truth.set_index("meter_id")["fault"][billed.meters["meter_id"]].to_numpy()
         for name in ALERTS:
             raised = billed.alerts[name].to_numpy()
-            counts.append((name, (planted == name).sum(), (raised & (planted == name)).sum(), (raised & (planted == "")).sum()))
+            counts.append(
+                (name, (planted == name).sum(), (raised & (planted == name)).sum(), (raised & (planted == "")).sum())
+            )
     print(f"Ten invented towns without labels: adjusted Rand index {min(scores):.3f} to {max(scores):.3f}")
     print(pd.DataFrame(counts, columns=["alert", "planted", "found", "on sound meters"]).groupby("alert").sum())
 
@@ -136,8 +144,8 @@ def _planted_leaks(readings: pd.DataFrame, folder: Path) -> None:
         found = profile_meters([write_csv(leaking, folder / "leaks.csv")], LITRES).table.set_index("meter_id")
         rates = found["leak_lph"][eligible]
         print(
-            f"10 L/h in the week to {end:%Y-%m-%d}: {rates.count()} of {len(rates)} found ({rates.notna().mean():.1%}), "
-            f"{rates.between(8, 12).sum()} with the rate within 20% ({rates.between(8, 12).mean():.1%})"
+            f"10 L/h, week to {end:%Y-%m-%d}: {rates.count()} of {len(rates)} found ({rates.notna().mean():.1%}), "
+            f"{rates.between(8, 12).sum()} rates within 20% ({rates.between(8, 12).mean():.1%})"
         )
 
 
@@ -157,12 +165,18 @@ def _planted_offices(readings: pd.DataFrame, folder: Path) -> None:
         judged(profile_meters([write_csv(with_offices(readings, 0.06, seed), folder / "mix.csv")], LITRES, seed=seed))
         for seed in range(10)
     ]
-    print("Alicante with 6% invented offices, ten draws:", pd.DataFrame(draws).agg(["min", "mean", "max"]).T.round(3), sep="\n")
+    print(
+        "Alicante with 6% invented offices, ten draws:",
+        pd.DataFrame(draws).agg(["min", "mean", "max"]).T.round(3),
+        sep="\n",
+    )
 
 
 def _filled_gaps(readings: pd.DataFrame) -> None:
     """Whole days are hidden from real homes, and filled both ways. Both are scaled to the register's rise."""
-    hourly = readings.assign(time=readings["time"].dt.floor("h")).pivot_table("register", "time", "meter_id").asfreq("h")
+    hourly = (
+        readings.assign(time=readings["time"].dt.floor("h")).pivot_table("register", "time", "meter_id").asfreq("h")
+    )
     use = hourly.diff().iloc[24 : 24 + 51 * 168]
     use = use.where((use >= 0) & (use < 1000)).loc[:, lambda frame: frame.notna().mean() > 0.8].to_numpy().T
     days = use.reshape(len(use), -1, 24)
@@ -171,11 +185,17 @@ def _filled_gaps(readings: pd.DataFrame) -> None:
     edges, hours = np.arange(use.shape[1] + 1) * 3600, np.ones(use.shape[1])
     fills = {
         "the meter's own nearest weeks": np.array([to_hours(edges, row.copy(), hours, 0, len(row))[0] for row in seen]),
-        "the 5 nearest meters": KNNImputer(keep_empty_features=True).fit_transform(seen / np.nanmean(seen, axis=1, keepdims=True)),
-        "the 20 nearest meters": KNNImputer(n_neighbors=20, keep_empty_features=True).fit_transform(seen / np.nanmean(seen, axis=1, keepdims=True)),
+        "the 5 nearest meters": KNNImputer(keep_empty_features=True).fit_transform(
+            seen / np.nanmean(seen, axis=1, keepdims=True)
+        ),
+        "the 20 nearest meters": KNNImputer(n_neighbors=20, keep_empty_features=True).fit_transform(
+            seen / np.nanmean(seen, axis=1, keepdims=True)
+        ),
     }
     truth = days[hidden]
     for name, filled in fills.items():
         shape = filled.reshape(days.shape)[hidden] + 1e-9
         error = shape * (truth.sum(axis=1) / shape.sum(axis=1))[:, None] - truth
-        print(f"Gaps filled from {name}: mean error {np.abs(error).mean():.2f} L/h, RMS {np.sqrt((error**2).mean()):.2f}")
+        print(
+            f"Gaps filled from {name}: mean error {np.abs(error).mean():.2f} L/h, RMS {np.sqrt((error**2).mean()):.2f}"
+        )

@@ -47,7 +47,9 @@ class Thresholds:
 
 METERS = [
     Field("meter_id", str, "Meter", "The meter's id."),
-    Field("profile", int, "Profile", "The profile that fits best, from 1. Empty with under two weeks of hourly readings."),
+    Field(
+        "profile", int, "Profile", "The profile that fits best, from 1. Empty with under two weeks of hourly readings."
+    ),
     Field("prof_name", str, "Profile name", "The days and hours in which that profile uses water."),
     Field("prof_dist", float, "Distance to profile", "How far the meter's scaled week is from it, from 0 to 1."),
     Field("use_type", str, "User type", "residential or non-residential, by how the meter behaves."),

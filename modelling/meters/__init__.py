@@ -4,7 +4,8 @@ from ..fields.meters import Thresholds
 from .billing import MeterFields
 from .exports import ExportFormat, Rows
 from .model import ProfileModel
-from .profiling import Profiling, profile_meters
+from .profiling import profile_meters
+from .result import Profiling
 from .weeks import profile_hours
 
 __all__ = [

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints
 from ..fields.meters import Thresholds
 from ..kernels import kernel
-from .clock import DAY, HOUR
+from .clock import DAY, HOUR, WEEK_HOURS
 from .intervals import LONGEST_MEASURED, Intervals
 
 # Finer readings are joined, so that a register's last digit does not decide, and any step gives the same alerts.
@@ -104,10 +104,10 @@ def _runs(
 
 def _running_leak(begin: Ints, hours: Floats, flow: Floats, measured: Flags) -> Leak:
     """The rate is the 10th percentile of the last week's flows, since leaks grow."""
-    rate = float(np.percentile(flow[measured][-168:], 10))
-    weeks = np.array_split(np.arange(len(flow)), max(len(flow) // 168, 1))
-    rates = [np.percentile(flow[week][measured[week]], 10) if measured[week].any() else rate for week in weeks]
-    return Leak(rate, begin[0], sum(lph * hours[week].sum() for lph, week in zip(rates, weeks, strict=True)))
+    flows = flow[measured]
+    weeks = max(len(flows) // WEEK_HOURS, 1)
+    rates = np.percentile(flows[-weeks * WEEK_HOURS :].reshape(weeks, -1), 10, axis=1)
+    return Leak(float(rates[-1]), begin[0], rates.mean() * hours.sum())
 
 
 @kernel

@@ -11,7 +11,8 @@ from ..progress import Progress
 from ..threads import chunks
 from . import dtw
 from .clock import WEEK_HOURS
-from .clustering import Trial, find_clusters, is_distinct
+from .clustering import find_clusters
+from .scores import Trial, is_distinct
 from .seasonal import min_max
 from .shapes import profile_names, profile_order
 from .use_types import TRAITS, TypeModel

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..fields.meters import PROFILE_HOURS
 from .clock import WEEK_HOURS
-from .profiling import Profiling
+from .result import Profiling
 from .seasonal import min_max
 
 

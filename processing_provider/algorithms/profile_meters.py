@@ -130,3 +130,7 @@ def _log(run: Run, result: "Profiling") -> None:
     )
     run.inform(summary(result))
     run.warn(cautions(result))
+    if result.applied and run.whole("CLUSTERS"):
+        run.warn(["CLUSTERS was not used, since MODEL brings its own profiles."])
+    if not result.model and "OUTPUT_MODEL" in run.destinations:
+        run.warn(["There are no profiles to save as OUTPUT_MODEL."])

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...modelling.arrays import Floats
-from ...modelling.meters.clustering import Trial
+from ...modelling.meters.scores import Trial
 from ..charts import image, new_chart
 from ..colours import GREY, INK, RED, SERIES
 
@@ -20,7 +20,9 @@ def _week_chart(y_label: str, wide: bool, start: int = 0) -> Axes:
     box = axes.get_position()
     axes.set_position((box.x0, 0.12, box.width, 0.84 if wide else 0.72))
     axes.set_xticks((np.arange(7) * 24 + 12 - start) % 168, _DAYS)
-    axes.vlines((np.arange(7) * 24 - start) % 168, 0, 1, transform=axes.get_xaxis_transform(), color="#e4e8eb", zorder=0)
+    axes.vlines(
+        (np.arange(7) * 24 - start) % 168, 0, 1, transform=axes.get_xaxis_transform(), color="#e4e8eb", zorder=0
+    )
     axes.set_xlim(0, 168)
     return axes
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...modelling.fields.meters import ALERTS, HOME, OTHER
 from ...modelling.meters import Profiling, profile_hours
-from ...modelling.meters.clustering import APART, STABLE
+from ...modelling.meters.scores import APART, STABLE
 from ..pages import number, percent, render
 from ..tables import Table
 from .charts import leak_chart, profile_chart, search_charts

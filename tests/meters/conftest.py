@@ -1,12 +1,14 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from qgis.core import QgsProcessingContext
 
 from pipe_outlook.modelling.example.meters import invent_meters
 from pipe_outlook.modelling.example.streets import lay_out
 from pipe_outlook.modelling.example.town import CRS, ORIGIN
+from pipe_outlook.modelling.meters import ExportFormat, MeterFields, Thresholds, profile_meters
 from pipe_outlook.modelling.progress import SILENT
 from pipe_outlook.processing_provider.sinks import add_to_geopackage
 
@@ -30,3 +32,21 @@ def meter_town(qgis, invented, tmp_path_factory):
     for name in ("meters", "readings", "land_use"):
         add_to_geopackage(run, path, name, getattr(invented, name), CRS, SILENT)
     return path
+
+
+@pytest.fixture
+def profiled(tmp_path):
+    """Runs on a frame or on files, and gives the output by meter id. Capitals are thresholds."""
+
+    def run(readings, unit="l", meters=None, fields=None, model=None, **options):
+        if isinstance(readings, pd.DataFrame):
+            readings.to_csv(tmp_path / "frame.csv", index=False)
+            readings = tmp_path / "frame.csv"
+        limits = Thresholds(**{name.lower(): options.pop(name) for name in list(options) if name.isupper()})
+        sources = readings if isinstance(readings, list) else [readings]
+        given = ExportFormat(unit, **options)
+        return profile_meters(sources, given, meters, fields or MeterFields(), limits, model=model).table.set_index(
+            "meter_id"
+        )
+
+    return run

@@ -34,7 +34,8 @@ def show(town: Path, folder: Path) -> list[QgsVectorLayer]:
     shown = layer.clone()
     for rule in shown.renderer().rootRule().children():
         rule.setLabel(rule.label().replace(", ", ",\n"))
-    render_map(shown,
+    render_map(
+        shown,
         "Meter profiles and alerts in an invented town",
         folder / "meter_profiles.png",
         [streets] if streets.isValid() else [],

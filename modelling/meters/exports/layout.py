@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -42,7 +42,6 @@ class Layout:
     values: list[int]
     ids: list[str]
     headings: list[str]
-    has_header: bool = True
 
     def stamp_cells(self) -> list[str]:
         if not self.time:
@@ -52,6 +51,14 @@ class Layout:
             return [row[self.time[0]] for row in rows]
         clocks = self.headings[:1] * len(rows) or [row[self.time[1]] for row in rows]
         return [f"{_date_of(row[self.time[0]])} {clock}" for row, clock in zip(rows, clocks, strict=True)]
+
+    def has_times_of_day(self) -> bool:
+        clocks = {cell.removeprefix(_date_of(cell)) for cell in self.stamp_cells()}
+        return (
+            bool(self.headings)
+            or not _mostly(STAMP, self.stamp_cells())
+            or any(re.search("[1-9]", clock) for clock in clocks)
+        )
 
     def unused(self) -> list[str]:
         """The named columns that have no role."""
@@ -84,13 +91,11 @@ def _mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
 def find_layout(sheet: Sheet, given: ExportFormat) -> Layout:
     stamped = [index for index, name in enumerate(sheet.header) if STAMP.match(name)]
     if given.layout in ("auto", "meter_rows") and len(stamped) > 2 and not _mostly(STAMP, sheet.cells(0)):
-        meter = _Columns(sheet, given, stamped).meter(required=True)
+        only_column = len(stamped) == len(sheet.header) - 1 and 0 not in stamped
+        meter = 0 if only_column else _Columns(sheet, given, stamped).meter(required=True)
         return Layout(sheet, meter, [], stamped, [], [sheet.header[index] for index in stamped])
-    has_header = not any(_mostly(STAMP, sheet.cells(index)) for index in stamped[:2])
-    if not has_header:
-        names = [f"column {index + 1}" for index in range(len(sheet.header))]
-        sheet = replace(sheet, header=names, sample=[sheet.header, *sheet.sample])
-    return replace(_with_time_column(sheet, given, has_header), has_header=has_header)
+    has_header = bool(sheet.types) or not any(_mostly(STAMP, sheet.cells(index)) for index in stamped[:2])
+    return _with_time_column(sheet if has_header else sheet.without_header(), given, has_header)
 
 
 def _with_time_column(sheet: Sheet, given: ExportFormat, has_header: bool) -> Layout:

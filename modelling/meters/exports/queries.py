@@ -69,13 +69,6 @@ def _query(layout: Layout, day_first: bool, given: ExportFormat) -> Query:
 
     keys = [column for column in (*layout.time[:1], layout.meter) if column is not None]
     rows = " OR ".join(f"c{column} IS NOT NULL" for column in (*keys, layout.values[0]))
-    if layout.has_header and not sheet.types:
-        # The header, also where files were joined end to end.
-        heading = keys[0] if sheet.header[keys[0]] else layout.values[0]
-        same = f"trim(c{heading}) = {literal(sheet.header[heading])}"
-        quick = f"contains(c{heading}, {literal(sheet.header[heading])})"
-        blank = "" if heading == keys[0] else f" AND c{keys[0]} IS NULL"
-        rows = f"({rows}) AND CASE WHEN {quick}{blank} THEN NOT {same} ELSE true END"
     rows = f"FROM {sheet.relation} WHERE {rows}"
     if layout.headings:
         headings = each(list(map(literal, layout.headings)))

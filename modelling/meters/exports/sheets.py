@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,12 @@ class Sheet:
     types: dict[int, str] = field(default_factory=dict)
     overflow: str = "false"
     book: str = ""
+    with_header: str = ""
+
+    def without_header(self) -> "Sheet":
+        """For a file whose first row turns out to be a reading."""
+        names = [f"column {index + 1}" for index in range(len(self.header))]
+        return replace(self, relation=self.with_header, header=names, sample=[self.header, *self.sample])
 
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.sample if row[column]]
@@ -189,15 +195,15 @@ class Unpacker:
         width = max(len(rows[start]), Counter(map(len, body)).most_common(1)[0][0])
         header, *sample = [(row + [""] * width)[:width] for row in (rows[start], *body)]
         columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width + 1))
-        # A header is read as a row and left out later, since some files turn out to have none.
-        relation = (
-            f"read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {start}, quote = '\"', "
+        below, whole = (
+            f"read_csv({file_literal(path)}, auto_detect = false, header = false, skip = {skip}, quote = '\"', "
             f"escape = '\"', delim = {literal(separator)}, columns = {{{columns}}}, null_padding = true, "
             "strict_mode = false, compression = 'none', hive_partitioning = false"
             f"{', parallel = false' if any(chr(10) in cell for row in rows for cell in row) else ''})"
+            for skip in (start + 1, start)
         )
         count = path.stat().st_size * (head.count("\n") + 1) // len(head)
-        return [Sheet(name, relation, header, sample, count, overflow=f"trim(c{width}) <> ''", book=book)]
+        return [Sheet(name, below, header, sample, count, {}, f"trim(c{width}) <> ''", book, whole)]
 
 
 def _cell_text(value: object) -> str:

@@ -131,6 +131,12 @@ def _layouts(sheets: list[Sheet], given: ExportFormat, remarks: list[str]) -> li
         if not sheet.book or all(layout.sheet.book != sheet.book for layout in layouts):
             raise problem
         remarks.append(f"A sheet was left out: {problem}")
+    timed = {layout.sheet.book for layout in layouts if layout.sheet.book and layout.has_times_of_day()}
+    for layout in list(layouts):
+        # A list of meters with their installation dates, or daily totals. Many meters at one midnight are neither.
+        if layout.sheet.book in timed and not layout.has_times_of_day() and len(set(layout.stamp_cells())) > 1:
+            layouts.remove(layout)
+            remarks.append(f"A sheet was left out: '{layout.sheet.name}' has dates but no times of day.")
     if not layouts:
         raise InputError(" ".join(["There are no readings.", *remarks]))
     return layouts

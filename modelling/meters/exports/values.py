@@ -38,6 +38,12 @@ def number_sql(sheet: Sheet, columns: Sequence[int], text: str, unit: str) -> st
         return False
 
     bare = f"regexp_replace({text}, '{_SPACES}', '', 'g')"
+    if not marked and any(numbers.values()) and unit == "l":
+        # The sample's whole numbers may just not have reached a thousand.
+        grouped = f"regexp_full_match({bare}, '[1-9]\\d{{0,2}}([.,]\\d{{3}})+')"
+        plain = f"CASE WHEN {grouped} THEN translate({bare}, '.,', '') ELSE replace({bare}, ',', '.') END"
+        whole = f"try_cast(CASE WHEN NOT contains({text}, '.') THEN {text} END AS DOUBLE)"
+        return f"coalesce({whole}, try_cast({plain} AS DOUBLE))"
     # Where the sample has decimal commas, a later dot can only group thousands, and the other way round.
     commas, dots = (any(mark in cell for cell in marked) for mark in ",.")
     if groups_thousands(".") or (commas and not dots and not groups_thousands(",")):
