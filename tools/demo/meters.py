@@ -1,11 +1,18 @@
 """The demo's meters: profiles, user types and leaks."""
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from qgis.core import QgsVectorLayer
+import numpy as np
+from qgis.core import QgsProcessingContext, QgsVectorLayer
 from qgis.PyQt.QtGui import QColor
 
+from ...modelling.example.meters import Meters, invent_meters
+from ...modelling.example.streets import lay_out
+from ...modelling.example.town import CRS, ORIGIN
+from ...modelling.progress import SILENT
+from ...processing_provider.sinks import add_to_geopackage
 from ..headless import run
 from ..maps import render_map
 
@@ -20,7 +27,18 @@ def meter_inputs(town: Path | str) -> dict[str, Any]:
     }
 
 
+def write_meter_layers(invented: Meters, path: Path) -> Path:
+    outside_a_run: Any = SimpleNamespace(context=QgsProcessingContext())
+    for name in ("meters", "readings", "land_use"):
+        add_to_geopackage(outside_a_run, path, name, getattr(invented, name), CRS, SILENT)
+    return path
+
+
 def show(town: Path, folder: Path) -> list[QgsVectorLayer]:
+    if not QgsVectorLayer(f"{town}|layername=readings").isValid():
+        random = np.random.default_rng(0)
+        invented = invent_meters(lay_out(3000, random, SILENT).runs, 2026, ORIGIN, random)
+        town = write_meter_layers(invented, folder / "meter_town.gpkg")
     output = str(folder / "meter_profiles.gpkg")
     outputs = {
         "OUTPUT": output,
