@@ -36,7 +36,7 @@ def is_distinct(silhouette: Floats, stability: Floats, apart: float = APART) -> 
 
 
 def preference(trial: Trial) -> tuple[bool, bool, int, float]:
-    """The score alone would rather halve the homes than set a small group apart, so distinct groups come first."""
+    """The score rewards any tighter fit, also a cluster of odd meters, so distinct groups come first."""
     return trial.has_groups, not trial.has_strays, max(2 * trial.distinct - trial.count, 0), trial.score
 
 

@@ -40,7 +40,7 @@ def cautions(result: Profiling) -> list[str]:
         return [*found, "No meter has two weeks of hourly readings, so there are alerts but no profiles."]
     if not model.has_groups:
         found.append(
-            "The meters form no distinct groups. The profiles are slices of one broad crowd, and another sample would "
+            "The meters form no distinct groups. The profiles are slices of one broad crowd, and another sample may "
             "be sliced differently. That is usual for homes alone. Leaks and user types do not depend on it."
         )
     if (learnt := sum(profile.meters for profile in model.profiles)) < _FEW_METERS:
