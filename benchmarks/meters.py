@@ -144,8 +144,8 @@ def _planted_leaks(readings: pd.DataFrame, folder: Path) -> None:
         found = profile_meters([write_csv(leaking, folder / "leaks.csv")], LITRES).table.set_index("meter_id")
         rates = found["leak_lph"][eligible]
         print(
-            f"10 L/h in the week to {end:%Y-%m-%d}: {rates.count()} of {len(rates)} found ({rates.notna().mean():.1%}), "
-            f"{rates.between(8, 12).sum()} with the rate within 20% ({rates.between(8, 12).mean():.1%})"
+            f"10 L/h, week to {end:%Y-%m-%d}: {rates.count()} of {len(rates)} found ({rates.notna().mean():.1%}), "
+            f"{rates.between(8, 12).sum()} rates within 20% ({rates.between(8, 12).mean():.1%})"
         )
 
 

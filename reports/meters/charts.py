@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...modelling.arrays import Floats
-from ...modelling.meters.clustering import Trial
+from ...modelling.meters.scores import Trial
 from ..charts import image, new_chart
 from ..colours import GREY, INK, RED, SERIES
 
