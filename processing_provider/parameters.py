@@ -118,7 +118,7 @@ def output_file(name: str, label: str, help_text: str, file_filter: str, optiona
 
 
 def output_model(optional: bool = False) -> Parameter:
-    help_text = "The trained model. It holds no inspection rows and no code, so it can be passed on."
+    help_text = "The trained model. It holds none of your rows and no code, so it can be passed on."
     return output_file("OUTPUT_MODEL", "Model", help_text, _MODEL_FILES, optional)
 
 

@@ -63,7 +63,7 @@ def test_placeholders_are_no_years():
 
 
 def test_spreadsheet_day_numbers_are_dates():
-    assert read_dates(column([43831, 25569, 7306])).year.tolist() == [2020, 1970, 1920]
+    assert read_dates(column([43831, 25569, 31200, 7306, 1966])).year.tolist() == [2020, 1970, 1985, 1920, 1966]
 
 
 def test_day_and_month_are_settled_for_the_whole_column():

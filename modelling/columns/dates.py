@@ -99,8 +99,10 @@ def _parse(text: str, day_first: bool, serial: bool) -> Parts:
         return (year, first, second) if swapped else (year, second, first)
     if match := _GROUPED_YEAR.fullmatch(text):
         return int(match[1] + match[2]), 0, 0
-    if (match := _SERIAL.fullmatch(text)) and (serial or int(match[1]) in _SERIAL_DAYS):
-        date = SPREADSHEET_EPOCH + dt.timedelta(days=int(match[1]))
+    # Among day numbers, 1966 is still a year: a date in 1905 would be a far rarer thing to find.
+    days = int(match[1]) if (match := _SERIAL.fullmatch(text)) else 0
+    if days in _SERIAL_DAYS or (serial and days and not FIRST_YEAR <= days <= LAST_YEAR):
+        date = SPREADSHEET_EPOCH + dt.timedelta(days=days)
         return date.year, date.month, date.day
     numbers = re.findall(r"\d{1,4}", text)
     if (name := _MONTH_NAME.search(text)) and len(numbers) == 2:

@@ -11,7 +11,7 @@ import pandas as pd
 import shapely
 
 from ..arrays import Flags, Floats, Ints, Texts
-from .streets import smooth_field
+from .streets import materials_of, smooth_field
 
 PREDICTORS = ["soil", "pressure", "road_class"]
 RECORD_YEARS, TRUTH_YEARS = 25, 5
@@ -169,12 +169,3 @@ def _log(pipe: Ints, year: Ints, ids: Texts, ends: Floats, random: np.random.Gen
     log.loc[random.random(len(log)) < 0.005, "reported"] = pd.NaT
     log.insert(0, "break_id", np.arange(1, len(log) + 1))
     return log
-
-
-def materials_of(age: Ints, draw: Floats, eras: dict[int, dict[str, float]]) -> Texts:
-    material = np.empty(len(age), dtype=object)
-    for since, shares in eras.items():
-        material[age <= since] = np.array(list(shares))[
-            np.searchsorted(np.cumsum(list(shares.values()))[:-1], draw[age <= since])
-        ]
-    return material

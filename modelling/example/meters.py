@@ -8,9 +8,9 @@ import shapely
 
 from ..arrays import Floats, Ints, Texts
 from ..errors import InputError
+from ..limits import MAX_TOWN_METERS, MIN_TOWN_METERS, TOWN_METERS
 from .demand import KINDS, invent_use
 
-MIN_METERS, METERS, MAX_METERS = 50, 300, 20_000
 WEEKS = 4
 BILLED = {"household": "Residential", "office": "Office", "shop": "Retail", "industry": "Industrial"}
 # Each fault's share of the meters. Every one is planted at least once.
@@ -41,11 +41,16 @@ class Meters:
 
 
 def invent_meters(
-    runs: pd.DataFrame, year: int, origin: Floats, random: np.random.Generator, count: int = METERS, weeks: int = WEEKS
+    runs: pd.DataFrame,
+    year: int,
+    origin: Floats,
+    random: np.random.Generator,
+    count: int = TOWN_METERS,
+    weeks: int = WEEKS,
 ) -> Meters:
     """`count` meters beside the town's streets, read for the `weeks` before `year` begins."""
-    if not MIN_METERS <= count <= MAX_METERS:
-        raise InputError(f"METERS must be from {MIN_METERS} to {MAX_METERS:,}.")
+    if not MIN_TOWN_METERS <= count <= MAX_TOWN_METERS:
+        raise InputError(f"METERS must be from {MIN_TOWN_METERS} to {MAX_TOWN_METERS:,}.")
     start = np.datetime64(f"{year}-01-01T00", "h") - weeks * 168
     truth, registers = invent_registers(count, start, weeks * 168, random)
     ids, kind, fault = (truth[name].to_numpy(dtype=object) for name in ("meter_id", "kind", "fault"))

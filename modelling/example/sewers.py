@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from ..arrays import Floats, Ints, Texts
-from .streets import smooth_field
+from .streets import materials_of, smooth_field
 
 CLASSES = "1,2|3|4,5"
 PREDICTORS = ["sewer_type", "shape", "depth", "slope", "soil", "groundwater", "trees", "road_class", "district"]
@@ -46,14 +46,14 @@ def invent_sewers(runs: pd.DataFrame, year: int, origin: Floats, random: np.rand
 
     streets = street.max() + 1
     first_laid = year - runs["age"].to_numpy()
-    first_material = _materials(runs["age"].to_numpy(), by_street(random.random(streets)))
+    first_material = materials_of(runs["age"].to_numpy(), by_street(random.random(streets)), ERAS)
     first_life = _decline(first_laid, first_material, harshness + by_street(random.normal(0, 0.2, streets)), random)
 
     # Some streets were dug up and relaid. Their pipes keep their ids, and so their old inspections.
     relaid_in = by_street(year - random.integers(1, 45, streets).astype(float))
     relaid = by_street(random.random(streets) < 0.12) & (relaid_in - first_laid > 35)
     laid = np.where(relaid, relaid_in, first_laid)
-    material = np.where(relaid, _materials(year - laid, by_street(random.random(streets))), first_material)
+    material = np.where(relaid, materials_of(year - laid, by_street(random.random(streets)), ERAS), first_material)
     new_life = _decline(laid, material, harshness + by_street(random.normal(0, 0.2, streets)), random)
     life = np.where(relaid[:, None], new_life, first_life)
 
@@ -130,14 +130,6 @@ def _describe(runs: pd.DataFrame, ends: Floats, random: np.random.Generator) -> 
         + 0.08 * (sewer_type == "Foul")
     )
     return pipes, recorded - 0.1 + 0.2 * smooth_field(centres, 1400, random)
-
-
-def _materials(age: Floats, draw: Floats) -> Texts:
-    material = np.empty(len(age), dtype=object)
-    for since, shares in ERAS.items():
-        era = age <= since
-        material[era] = np.array(list(shares))[np.searchsorted(np.cumsum(list(shares.values()))[:-1], draw[era])]
-    return material
 
 
 def _decline(laid: Floats, material: Texts, harshness: Floats, random: np.random.Generator) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints, Texts
 from ..progress import Progress
 
 PIPES_PER_HECTARE = 3.6
@@ -33,6 +33,16 @@ def smooth_field(points: Floats, wavelength: float, random: np.random.Generator)
     for direction, phase in zip(random.normal(size=(waves, 2)), random.uniform(0, 2 * np.pi, waves), strict=True):
         total += np.cos(points @ direction * (2 * np.pi / wavelength) + phase)
     return total * np.sqrt(2 / waves)
+
+
+def materials_of(age: Floats | Ints, draw: Floats, eras: dict[int, dict[str, float]]) -> Texts:
+    """`eras` has the materials in use since so many years ago, with their shares; `draw` is from 0 to 1."""
+    material = np.empty(len(age), dtype=object)
+    for since, shares in eras.items():
+        material[age <= since] = np.array(list(shares))[
+            np.searchsorted(np.cumsum(list(shares.values()))[:-1], draw[age <= since])
+        ]
+    return material
 
 
 def lay_out(size: int, random: np.random.Generator, progress: Progress) -> Plan:

@@ -22,7 +22,8 @@ from .runs import adjacency, form_runs
 from .spending import best_within
 
 # A pipe beside chosen ones saves the crew a move, which is worth this much for each of its two ends.
-_BONUS_PER_END = 0.05
+# Taking one early that a later year would take anyway costs no finds, and spares a second visit.
+_BONUS_PER_END, _BONUS_IF_DUE_ANYWAY = 0.05, 0.5
 
 
 @dataclass(frozen=True)
@@ -94,16 +95,17 @@ def plan_inspections(
     links = adjacency(pipes)
     progress.update(0.2)
 
-    def programme(choose: Callable[[Floats, Flags], Ints], part: Progress) -> list[Ints]:
+    def programme(choose: Callable[[int, Flags], Ints], part: Progress) -> list[Ints]:
         waiting, chosen = eligible.copy(), []
         for index in range(years):
             part.update(index / years)
-            chosen.append(choose(predicted.chance_in(first + index), waiting & (due <= first + index)))
+            chosen.append(choose(index, waiting & (due <= first + index)))
             waiting[chosen[-1]] = False
         return chosen
 
-    def best(chance: Floats, free: Flags) -> Ints:
-        return _with_neighbours(np.where(free, (chance + 1e-9) * harm, 0), km, km_per_year, links)
+    def best(index: int, free: Flags) -> Ints:
+        worth = np.where(free, (predicted.chance_in(first + index) + 1e-9) * harm, 0)
+        return _with_neighbours(worth, km, km_per_year, years - index, links)
 
     plan = programme(best, progress.part(0.2, 0.7))
     age = np.nan_to_num(predicted.age) + 1
@@ -128,12 +130,15 @@ def plan_inspections(
     return InspectionPlan(table.name, planned, by_year, km_per_year, consequence is not None, notes.counts)
 
 
-def _with_neighbours(worth: Floats, km: Floats, limit: float, links: csr_array) -> Ints:
+def _with_neighbours(worth: Floats, km: Floats, limit: float, years_left: int, links: csr_array) -> Ints:
     """The pipes worth most, best first, where a near tie goes to the pipe that extends a run."""
     chosen = best_within(worth, km, limit)
-    for _ in range(2):
+    bonus = np.full(len(km), _BONUS_PER_END)
+    if years_left > 1:
+        bonus[best_within(worth, km, limit * years_left)] = _BONUS_IF_DUE_ANYWAY
+    for _ in range(4):
         beside = links @ np.bincount(chosen, minlength=len(km))
-        chosen = best_within(worth * (1 + _BONUS_PER_END * np.minimum(beside, 2)), km, limit)
+        chosen = best_within(worth * (1 + bonus * np.minimum(beside, 2)), km, limit)
     return chosen[np.argsort(-worth[chosen], kind="stable")]
 
 

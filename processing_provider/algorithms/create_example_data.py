@@ -4,14 +4,23 @@ from qgis.core import QgsProcessingContext, QgsProcessingOutputVectorLayer
 
 from ...modelling.errors import InputError
 from ...modelling.files import replacing
-from ...modelling.limits import FIRST_YEAR, LAST_YEAR, MAX_TOWN_PIPES, MIN_TOWN_PIPES, TOWN_PIPES
+from ...modelling.limits import (
+    FIRST_YEAR,
+    LAST_YEAR,
+    MAX_TOWN_METERS,
+    MAX_TOWN_PIPES,
+    MIN_TOWN_METERS,
+    MIN_TOWN_PIPES,
+    TOWN_METERS,
+    TOWN_PIPES,
+)
 from .. import parameters as p
 from ..base import TABLES, Algorithm
 from ..guard import place_of_file, refuse_losing_layers
 from ..run import Run
 
-# The layers that other tools take, with the names of the outputs by which a model can chain them.
-_INPUT_LAYERS = {"sewers": "SEWERS", "inspections": "INSPECTIONS", "mains": "MAINS", "breaks": "BREAKS"}
+# The layers that other tools take. Each is an output too, so that a model can chain it.
+_INPUT_LAYERS = ["sewers", "inspections", "mains", "breaks", "meters", "readings"]
 
 
 class CreateExampleData(Algorithm):
@@ -19,8 +28,8 @@ class CreateExampleData(Algorithm):
     title = "Create example data"
     topic = "Examples"
     summary = (
-        "Invents a town to try the tools on. Its GeoPackage has sewers, inspections, water mains and breaks, with the "
-        "usual gaps and errors; house connections, valves, hydrants and districts; and the truth that no utility "
+        "Invents a town to try the tools on. Its GeoPackage has sewers, inspections, water mains, breaks, meters and "
+        "readings, with the usual gaps and errors; fittings, land use and districts; and the truth that no utility "
         "knows. Nothing in it is real. Its CLASSES are 1,2|3|4,5."
     )
     keywords = "demo,sample,invented"
@@ -39,6 +48,14 @@ class CreateExampleData(Algorithm):
             ),
             *p.advanced(
                 p.whole(
+                    "METERS",
+                    "Number of meters",
+                    "Each has four weeks of hourly readings.",
+                    TOWN_METERS,
+                    MIN_TOWN_METERS,
+                    MAX_TOWN_METERS,
+                ),
+                p.whole(
                     "YEAR",
                     "Year",
                     "The records end as this year begins. This year, if not set.",
@@ -53,8 +70,8 @@ class CreateExampleData(Algorithm):
 
     def initAlgorithm(self, configuration: object = None) -> None:
         super().initAlgorithm(configuration)
-        for layer, output in _INPUT_LAYERS.items():
-            self.addOutput(QgsProcessingOutputVectorLayer(output, f"Invented {layer}"))
+        for layer in _INPUT_LAYERS:
+            self.addOutput(QgsProcessingOutputVectorLayer(layer.upper(), f"Invented {layer}"))
 
     def execute(self, run: Run) -> None:
         from ...modelling.example import Town, invent_town
@@ -67,15 +84,16 @@ class CreateExampleData(Algorithm):
             raise InputError(f"OUTPUT must be a GeoPackage, ending in .gpkg, not '{path}'.")
         # Only a file with the table of true grades is an earlier example; a layer named sewers may be real.
         refuse_losing_layers("OUTPUT", place, list(Town.__annotations__), only_with="sewer_truth")
-        town = vars(invent_town(run.whole("SIZE"), run.whole("SEED"), run.whole("YEAR"), progress.part(0, 0.4)))
+        size, seed, year, meters = map(run.whole, ("SIZE", "SEED", "YEAR", "METERS"))
+        town = vars(invent_town(size, seed, year, progress.part(0, 0.4), meters))
         saving, rows, done = progress.part(0.4, 1, "Saving the town"), sum(map(len, town.values())), 0
         with replacing(path) as draft:
             for name, frame in town.items():
                 add_to_geopackage(run, draft, name, frame, CRS, saving.part(done / rows, (done + len(frame)) / rows))
                 done += len(frame)
-        for layer, output in _INPUT_LAYERS.items():
-            run.results[output] = f"{path}|layername={layer}"
-            run.on_main_thread.append(partial(_load, run.results[output], f"Invented {layer}", output))
+        for layer in _INPUT_LAYERS:
+            run.results[layer.upper()] = source = f"{path}|layername={layer}"
+            run.on_main_thread.append(partial(_load, source, f"Invented {layer}", layer.upper()))
 
 
 def _load(source: str, name: str, output: str, context: QgsProcessingContext) -> None:

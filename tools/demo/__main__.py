@@ -17,7 +17,10 @@ def main(folder: Path, size: int = 8000) -> None:
     for topic in TOPICS:
         print(topic.__doc__, flush=True)
         results += topic.show(town, folder)
-    inputs = [QgsVectorLayer(f"{town}|layername={name}", f"Invented {name}") for name in ("sewers", "inspections")]
+    inputs = [
+        QgsVectorLayer(f"{town}|layername={name}", f"Invented {name}")
+        for name in ("sewers", "inspections", "mains", "breaks", "meters")
+    ]
 
     project = QgsProject.instance()
     project.setTitle("Pipe Outlook: an invented town")
