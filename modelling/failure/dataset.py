@@ -126,6 +126,8 @@ def read_dataset(
     row, time = log.row[used], log.time[used]
     now = max(dt.date.today().year, records.last)
     laid = _installation_years(network, row, time, records.last)
+    # An empty row is no pipe, and adds no years without a break.
+    laid = np.where(network.blank, now + 1, laid)
     lives = _lives(network, laid, _kilometres(network, has_lengths), now)
     first_life, last_life = np.zeros((2, len(network)), dtype=int)
     first_life[lives.row[~lives.is_lined]] = last_life[lives.row[~lives.is_lined]] = np.flatnonzero(~lives.is_lined)
@@ -134,8 +136,9 @@ def read_dataset(
 
     retired, unborn = network.retired.year <= now, laid > records.last
     network.notes.add(retired, "no forecast, as it is retired")
-    network.notes.add(unborn & ~retired, "no forecast, as it was laid after the records end")
+    network.notes.add(unborn & ~retired & ~network.blank, "no forecast, as it was laid after the records end")
     network.notes.add(lives.is_lined[last_life] & ~retired & ~unborn, "lined, so it starts afresh")
+    network.notes.add(network.blank, "no forecast, as the row is empty")
     current = last_life[~retired & ~unborn]
     if not len(current):
         raise InputError(f"No pipe of '{network.name}' is in service in {records.last}. Check INSTALLED and RETIRED.")
