@@ -5,6 +5,7 @@ from ...modelling.fields.failure import FAILURE, FAILURE_NUMBERS, LINKS, METHODS
 from ...modelling.progress import Progress
 from .. import parameters as p
 from ..base import LEARNING, Algorithm
+from ..curve_store import keep_curves
 from ..failure_inputs import (
     MODULES,
     learning_parameters,
@@ -38,13 +39,13 @@ class PredictFailure(Algorithm):
     )
     keywords = "water,main,break,burst,failure,renewal,forecast"
     libraries = LEARNING
-    modules = MODULES
+    modules = (*MODULES, "..modelling.main_curves")
     fields = (*FAILURE, *LINKS)
     numbers = FAILURE_NUMBERS
 
     def modules_for(self, run: Run) -> Sequence[str]:
         classifies = run.choice("METHOD") != "boosted" or run.file("MODEL")
-        return [*MODULES, "sklearn.ensemble"] if classifies else MODULES
+        return [*self.modules, "sklearn.ensemble"] if classifies else self.modules
 
     def parameters(self) -> list[p.Parameter]:
         return [
@@ -66,6 +67,7 @@ class PredictFailure(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
+        from ...modelling.main_curves import KIND, curve_arrays
         from ...reports.failure import prediction_report
         from ..sinks import fields_to_keep, write_layer
 
@@ -85,6 +87,7 @@ class PredictFailure(Algorithm):
                 )
             if path := run.output_file("OUTPUT_MODEL"):
                 prediction.model.save(path)
+        keep_curves(run, KIND, curve_arrays(prediction))
         run.give_numbers(self.numbers, prediction.numbers)
 
 

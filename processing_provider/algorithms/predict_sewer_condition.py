@@ -4,6 +4,7 @@ from ...modelling.fields.sewer import CONDITION
 from ...modelling.limits import FIRST_YEAR, LAST_YEAR
 from .. import parameters as p
 from ..base import MODELS, Algorithm
+from ..curve_store import keep_curves
 from ..run import Run
 from ..sewer_inputs import MODULES, age_now_parameter, read_for_model
 from ..styles import Look
@@ -22,7 +23,7 @@ class PredictSewerCondition(Algorithm):
     )
     keywords = "sewer,cctv,deterioration,forecast"
     libraries = MODELS
-    modules = MODULES
+    modules = (*MODULES, "..modelling.sewer_curves")
     fields = CONDITION
 
     def parameters(self) -> list[p.Parameter]:
@@ -59,7 +60,8 @@ class PredictSewerCondition(Algorithm):
 
     def execute(self, run: Run) -> None:
         from ...modelling.horizons import read_horizons
-        from ...modelling.sewer import ConditionModel, predict
+        from ...modelling.sewer import ConditionModel
+        from ...modelling.sewer_curves import KIND, predict_with_curves
         from ...reports.sewer import prediction_report
         from ..sinks import fields_to_keep, write_layer
 
@@ -68,7 +70,7 @@ class PredictSewerCondition(Algorithm):
         horizons, kept = read_horizons(run.items("HORIZONS")), fields_to_keep(run, "OUTPUT", "PIPES", self.fields)
 
         pipes, inspections = read_for_model(run, model, progress.part(0, 0.3))
-        prediction = predict(
+        prediction, curves = predict_with_curves(
             model,
             pipes.frame,
             inspections,
@@ -83,6 +85,7 @@ class PredictSewerCondition(Algorithm):
         with run.reporting(lambda: prediction_report(prediction), progress.part(0.6, 0.65, "Saving the results")):
             looks = _looks(prediction, run.prefix())
             write_layer(run, "OUTPUT", pipes, kept, prediction.table, prediction.fields, looks, progress.part(0.65, 1))
+        keep_curves(run, KIND, curves)
 
 
 def _log(run: Run, prediction: "Prediction") -> None:
