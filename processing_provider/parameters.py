@@ -20,13 +20,16 @@ from qgis.core import (
     QgsProcessingParameterVectorLayer,
 )
 
+from .translation import tr
+
 Parameter: TypeAlias = QgsProcessingParameterDefinition
 _MODEL_FILES = "Pipe Outlook models (*.pipemodel)"
 _LARGEST_INT = 2**31 - 1
 
 
 def _helped(parameter: Parameter, help_text: str) -> Parameter:
-    parameter.setHelp(help_text)
+    parameter.setDescription(tr(parameter.description()))
+    parameter.setHelp(tr(help_text))
     return parameter
 
 
