@@ -10,34 +10,9 @@ from dataclasses import dataclass
 Texts = Sequence[str]
 _YEAR = re.compile(r"(?<!\d)(1[789]|20)\d\d(?!\d)|^(19|20)\d{6}$")
 _NUMBER = re.compile(r"(dn ?)?\d+([.,/]\d+)?( ?mm)?", re.IGNORECASE)
-_MATERIALS = set(
-    [
-        "ac",
-        "asbestos",
-        "b",
-        "beton",
-        "brick",
-        "ci",
-        "clay",
-        "concrete",
-        "cp",
-        "di",
-        "gfk",
-        "gg",
-        "ggg",
-        "grp",
-        "hdpe",
-        "iron",
-        "pe",
-        "pp",
-        "pvc",
-        "rcp",
-        "steel",
-        "steinzeug",
-        "stz",
-        "vc",
-        "vcp",
-    ]
+_MATERIALS = re.compile(
+    r"(ac|asbestos|beton|brick|ci|clay|concrete|di|gfk|ggg?|grp|hdpe|iron|pe|pp|pvc|rcp|steel|steinzeug|stz|vc)",
+    re.IGNORECASE,
 )
 # Fields that record when a row was edited look like dates of every kind.
 _BOOKKEEPING = re.compile(r"^(fid|ogc_fid|objectid|globalid)$|creat|edit|modif|updat")
@@ -56,7 +31,7 @@ def _few_kinds(values: Texts) -> bool:
 
 
 _years, _numbers = _mostly(_YEAR.search), _mostly(_NUMBER.fullmatch)
-_materials = _mostly(lambda value: _MATERIALS & set(re.findall(r"[a-z]+", value.casefold())))
+_materials = _mostly(_MATERIALS.search)
 
 
 @dataclass(frozen=True)

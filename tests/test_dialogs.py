@@ -22,7 +22,7 @@ YEARS, IDS = [str(year) for year in range(1950, 1990)], [f"H{number}" for number
         ("INSTALLED", {"Baujahr": YEARS, "installer": ["Works 1"] * 40, "created": YEARS}, "Baujahr"),
         ("INSTALLED", {"install_from": YEARS, "install_to": YEARS}, ""),
         ("MATERIAL", {"f7": ["PVC", "cast iron", "Beton"], "f8": ["north", "south"]}, "f7"),
-        ("PIPE_ID", {"fid": YEARS, "HaltungsNr": IDS, "Haltung_Nr": IDS}, "Haltung_Nr"),
+        ("PIPE_ID", {"fid": YEARS, "HaltungsNr": IDS, "street": IDS}, "HaltungsNr"),
         ("PIPE_ID", {"pipe_id": ["0"] * 40}, ""),
         ("DIAMETER", {"DN": ["DN 300", "600/900"], "size_class": ["big", "small"]}, "DN"),
     ],
