@@ -127,6 +127,6 @@ def accuracy(folder: Path) -> None:
         gap = gompitz_example.largest_forecast_gap(used, observations, example)
         print(f"largest forecast gap, {name} parameters: {gap:.4f}")
 
-    for size in (5000, 20_000, 80_000):
+    for size in (5000, 20_000):
         worst = [np.abs(forecast_gaps(invent_town(size, seed))).max() for seed in range(10)]
         print(f"invented towns of {size:,} pipes, largest 20-year gap by seed: {np.round(worst, 1)}", flush=True)

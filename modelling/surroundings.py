@@ -21,6 +21,8 @@ def count_near(
 ) -> Floats:
     """The features within a distance of each row or, with `group_by`, of any row of its group, each counted once."""
     shapes, others = _shapes(inputs), _shapes(features)
+    collected = shapely.get_type_id(others) == shapely.GeometryType.MULTIPOINT
+    others = np.r_[others[~collected], shapely.get_parts(others[collected])]
     group = np.arange(len(inputs))
     if group_by:
         codes = pd.factorize(read_ids(Table.of(inputs, "input").column(group_by)))[0]

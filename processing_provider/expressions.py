@@ -13,6 +13,8 @@ from ..modelling.progress import Progress
 from .frames import Layer, in_batches, plain_values
 from .run import Run
 
+_IN_LAYER_UNITS = {"length", "length3D", "distance", "buffer", "area", "perimeter", "overlay_nearest"}
+
 
 def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | None:
     """In the order of the layer's frame, with NaN for NULL; None if the parameter is empty. $length is in metres."""
@@ -30,6 +32,11 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
     ruler.setSourceCrs(source.crs, run.context.transformContext())
     if source.metric_crs(run.context) != source.crs:
         ruler.setEllipsoid("EPSG:7030")
+        if measures := sorted(expression.referencedFunctions() & _IN_LAYER_UNITS):
+            raise InputError(
+                f"{name} uses {listed(measures)}, which would measure in the units of {source.crs.authid()}, and those "
+                "are no true metres. Use $length, or a field from Add surroundings, or reproject the layer."
+            )
     expression.setGeomCalculator(ruler)
     if source.crs.isValid():
         expression.setDistanceUnits(Qgis.DistanceUnit.Meters)

@@ -1,6 +1,7 @@
 """The inputs that the water-main tools share, and reading their two layers."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from ..modelling.errors import InputError
@@ -13,7 +14,7 @@ from .run import Run
 from .sources import Source
 
 if TYPE_CHECKING:
-    from ..modelling.failure import BreakFields, FailureModel, Forecast, NetworkFields
+    from ..modelling.failure import BreakFields, NetworkFields
     from ..modelling.failure.dataset import Dataset
     from .frames import Layer
 
@@ -96,7 +97,15 @@ def read_layers(
         return mains, None
     require_both_or_no_crs(pipes, breaks)
     place = crs if pipes.has_geometry else None
-    return mains, read_layer(breaks, [*log.names(), *more], run.context, progress.part(0.8, 1), place, keep_breaks)
+    logged = read_layer(breaks, [*log.names(), *more], run.context, progress.part(0.8, 0.9), place, keep_breaks)
+    if pipes.unfiltered and place is not None and breaks.has_geometry:
+        from ..modelling.failure.hidden import without_places_on_hidden
+
+        whole = read_layer(pipes.unfiltered, [network.pipe_id, *more], run.context, progress.part(0.9, 1), crs).frame
+        hidden = whole[~whole.index.isin(mains.frame.index)]
+        ids, renamed = (network.pipe_id, log.pipe_id), run.field_map() if "FIELD_MAP" in run.parameters else {}
+        logged = replace(logged, frame=without_places_on_hidden(logged.frame, mains.frame, hidden, *ids, renamed))
+    return mains, logged
 
 
 def read_learning_inputs(
@@ -112,20 +121,6 @@ def read_learning_inputs(
     settings = Settings(method, run.whole("SEED"), run.flag("KEEP_LEAKS"))
     arguments = {"network_fields": network, "break_fields": log, "settings": settings} | read_records_years(run)
     return pipes, cast("Layer", breaks), arguments
-
-
-def read_forecast(
-    run: Run, model: "FailureModel", progress: Progress, more_fields: Iterable[str] = ()
-) -> "tuple[Layer, Forecast]":
-    """For a tool with PIPES, BREAKS and FIELD_MAP: the pipes, kept for writing, and a saved model's forecast."""
-    from ..modelling.failure import forecast
-
-    renamed = run.field_map()
-    more = [*renamed.values(), *more_fields]
-    pipes, breaks = read_layers(run, model.network_fields, model.break_fields, progress.part(0, 0.7), more, True)
-    progress.part(0.7, 1, "Applying the model")
-    frame = breaks.frame if breaks else None
-    return pipes, forecast(model, pipes.frame, frame, field_map=renamed, **read_records_years(run))
 
 
 def require_both_or_no_crs(first: Source, second: Source) -> None:

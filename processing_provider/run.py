@@ -80,9 +80,9 @@ class Run:
 
     def decimals(self, name: str) -> list[float]:
         try:
-            return [float(item.replace(",", ".")) for item in self.items(name)]
+            return [float("".join(item.split()).replace(",", ".")) for item in self.items(name)]
         except ValueError:
-            raise InputError(f"{name} must be a list of numbers such as 1,0.8,1, not '{self.text(name)}'.") from None
+            raise InputError(f"{name} must be numbers with commas between them, not '{self.text(name)}'.") from None
 
     def fields(self, name: str) -> list[str]:
         names = self.algorithm.parameterAsStrings(self.parameters, name, self.context)

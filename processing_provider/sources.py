@@ -33,7 +33,10 @@ _SCALE_TOLERANCE = 0.002
 
 @dataclass(frozen=True)
 class Source:
-    """`places` are the layer's own, then those of the layers joined to it. `stored` allows bulk access."""
+    """`places` are the layer's own, then those of the layers joined to it. `stored` allows bulk access.
+
+    `unfiltered` is the whole of a pipe layer of which a filter or selection shows a part.
+    """
 
     features: QgsProcessingFeatureSource
     name: str
@@ -44,6 +47,7 @@ class Source:
     count: int
     places: list[Place]
     stored: StoredTable | None
+    unfiltered: "Source | None" = None
 
     @classmethod
     def open(
@@ -71,7 +75,10 @@ class Source:
         title, table = source.sourceName(), places[0].table if places else ""
         title = table if table and title == Path(places[0].store).stem else title
         described = source.fields(), source.wkbType(), source.sourceCrs(), source.sourceExtent()
-        return cls(source, title, *described, source.featureCount(), places, stored)
+        unfiltered = None
+        if name == "PIPES" and isinstance(layer, QgsVectorLayer) and (layer.subsetString() or not whole):
+            unfiltered = cls.open(algorithm, {name: _without_filter(layer, context)}, name, context)
+        return cls(source, title, *described, source.featureCount(), places, stored, unfiltered)
 
     @property
     def has_geometry(self) -> bool:
@@ -115,3 +122,11 @@ class Source:
             f"The coordinates of '{self.name}' do not fit its CRS, {self.crs.authid()}. "
             "Assign the right CRS to the layer, or correct the features that lie far from the others."
         )
+
+
+def _without_filter(layer: QgsVectorLayer, context: QgsProcessingContext) -> QgsVectorLayer:
+    if not layer.subsetString():
+        return layer
+    whole = layer.clone()
+    whole.setSubsetString("")
+    return context.temporaryLayerStore().addMapLayer(whole)

@@ -1,6 +1,7 @@
 """What to write into a user's layer: which fields, and which result goes to which feature."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,14 @@ from qgis.core import Qgis, QgsField, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType
 
 from ..modelling.arrays import Ints
-from ..modelling.columns import Column, id_keys, read_ids
+from ..modelling.columns import Column, Table, id_keys, read_ids, read_numbers
 from ..modelling.columns.column import SHAPEFILE_NAME_LENGTH
 from ..modelling.errors import InputError, listed
+from ..modelling.fields import Field
 from ..modelling.fields.catalogue import OUTPUTS
-from ..modelling.fields.ownership import own_fields, prefixes
+from ..modelling.fields.ownership import UNMISTAKABLE, own_fields, prefixes
 from .editing import is_shapefile, marked_fields
+from .sinks import qgs_field
 
 _SHAPEFILE_SIZES = {QMetaType.Type.QString: (254, 0), QMetaType.Type.Double: (20, 8), QMetaType.Type.Int: (9, 0)}
 _POSTGRES_TYPES = {
@@ -27,10 +30,21 @@ _POSTGRES_TYPES = {
 _STORED = (Qgis.FieldOrigin.Provider, Qgis.FieldOrigin.Edit)
 
 
-def result_fields(names: Sequence[str]) -> list[str]:
+def result_fields(names: Sequence[str], tools: Sequence[Sequence[Field]] = OUTPUTS) -> list[str]:
     """Those of a layer's fields that are some tool's output."""
-    ours = {name for tool in OUTPUTS for prefix in prefixes(names, tool) for name in own_fields(names, tool, prefix)}
+    ours = {name for tool in tools for prefix in prefixes(names, tool) for name in own_fields(names, tool, prefix)}
     return [name for name in names if name in ours]
+
+
+def typed(results: Table, field: QgsField) -> tuple[QgsField, pd.Series]:
+    """A field and its values. A CSV has only texts, so our own fields get their declared type back."""
+    name, names = field.name(), results.frame.attrs["fields"]
+    declared = [f for tool in OUTPUTS for prefix in prefixes(names, tool) for f in tool if f.matches(name, prefix)]
+    if field.isNumeric() or not declared or declared[0].kind is str:
+        return field, results.frame[name]
+    numbers = pd.Series(read_numbers(results.column(name)), results.frame.index)
+    made = qgs_field(replace(declared[0], name=name, alias=field.alias()), "")
+    return made, numbers.astype("Int64") if declared[0].kind is int else numbers
 
 
 def stale_fields(layer: QgsVectorLayer, written: Sequence[str]) -> list[str]:
@@ -97,7 +111,9 @@ def match_features(results: Column, target: Column) -> Ints:
 
 
 def _ours(layer: QgsVectorLayer) -> set[str]:
-    return marked_fields(layer) | set(result_fields(layer.fields().names()))
+    """Those that were added here, and those of a prediction. A register may well have its own renew_year."""
+    predictions = [tool for tool in OUTPUTS if len(tool) >= UNMISTAKABLE]
+    return marked_fields(layer) | set(result_fields(layer.fields().names(), predictions))
 
 
 def _holds(there: QgsField, field: QgsField) -> bool:

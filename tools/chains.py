@@ -105,7 +105,10 @@ def mains() -> Builder:
         "Breaks to mains risk map and renewal plan",
         "Predicts every main's breaks from a break log, scores its risk and plans renewals under your budgets.",
     )
-    learning, planning = [*_NETWORK, "BREAKS", "BREAK_DATE", "BREAK_PIPE_ID"], ["COST", "BUDGETS", "YEARS", "GROUP_BY"]
+    learning, planning = (
+        [*_NETWORK, "BREAKS", "BREAK_DATE", "BREAK_PIPE_ID"],
+        ["COST", "BUDGETS", "YEARS", "GOAL", "START_YEAR", "GROUP_BY"],
+    )
     chain.ask("predictfailure", learning)
     chain.ask("scorerisk", ["CONSEQUENCE"], parent="PIPES")
     chain.ask("planrenewals", planning)

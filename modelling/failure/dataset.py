@@ -138,6 +138,7 @@ def read_dataset(
     network.notes.add(retired, "no forecast, as it is retired")
     network.notes.add(unborn & ~retired & ~network.blank, "no forecast, as it was laid after the records end")
     network.notes.add(lives.is_lined[last_life] & ~retired & ~unborn, "lined, so it starts afresh")
+    network.notes.add((network.retired.year > now) & ~unborn, "forecast as if it stayed, though it is to be retired")
     network.notes.add(network.blank, "no forecast, as the row is empty")
     current = last_life[~retired & ~unborn]
     if not len(current):

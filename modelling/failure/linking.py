@@ -13,7 +13,7 @@ from ..geometry import GEOMETRY, measure
 from ..network import MILLIMETRES, Network, trait_name
 from ..notes import Notes
 from .materials import families
-from .records import Records, infer_records
+from .records import Records, infer_records, with_linkable_share
 from .settings import BreakFields
 
 USED, DUPLICATE, PREDECESSOR = "used", "duplicate", "on a predecessor"
@@ -55,7 +55,6 @@ def read_log(
     if not len(table):
         raise InputError(f"'{table.name}' has no breaks. Check its filter and selection.")
     year, moment = _read_times(table, fields.date)
-    records, remarks = infer_records(year, moment, first, last)
     time = year + np.nan_to_num(moment, nan=0.5)
     places = measure(table.frame)[0] if shapes is not None else np.full((len(table), 2), np.nan)
     ids = read_ids(table.column(fields.pipe_id)) if fields.pipe_id else np.full(len(table), None)
@@ -65,6 +64,8 @@ def read_log(
             f"The breaks in '{table.name}' cannot be linked to pipes, as none has an id or a location. Choose PIPE_ID "
             "and a BREAK_PIPE_ID that is filled in, or give both layers a geometry."
         )
+    records, remarks = infer_records(np.where(placed | named, year, np.nan), moment, first, last)
+    records = with_linkable_share(records, year, placed | named)
     was = _read_former_pipes(table, fields, network)
     search = _Search(network, shapes, time, places)
     row = search.by_id(ids)

@@ -25,6 +25,7 @@ from .results import link_table, pipe_table
 from .settings import BreakFields, Settings
 
 HORIZONS = (1, 5, 10)
+_UNLIKE_LEVEL = 1.5
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ def apply(
             tested: Backtest | None = score(model.fitted.forecast(data.until(cut)), data)
         else:
             tested = backtest(data, method_for(model.settings.method, len(data.life)), model.settings.seed, testing)
-    prediction = _prediction(model, outlook, tested, years, threshold, [])
+    prediction = _prediction(model, outlook, tested, years, threshold, level_cautions(outlook))
     return replace(prediction, applied=True, tested_as_saved=as_saved)
 
 
@@ -146,12 +147,24 @@ def ready_to_learn(data: Dataset, settings: Settings, progress: Progress) -> tup
     return data.without(left_out), left_out, [_leak_words(leak, leak.name in left_out) for leak in leaks]
 
 
+def level_cautions(outlook: Forecast) -> list[str]:
+    """A saved model takes the level of breaks from the pipes that it is given, as it must for another network."""
+    factor = float(np.mean(outlook.level.past))
+    if 1 / _UNLIKE_LEVEL < factor < _UNLIKE_LEVEL:
+        return []
+    return [
+        f"These pipes broke {factor:.1f} times as often as the model expects, and that is taken as this network's own "
+        "level. If they are only a part of a network, predict the whole of it and select afterwards."
+    ]
+
+
 def data_cautions(data: Dataset) -> list[str]:
     cautions, log = list(data.remarks), data.log
     if len(data.life) < len(log.status) / 2 and (log.row < 0).mean() > 0.3:
         cautions.append(
             f"{(log.row < 0).mean():.0%} of the breaks found no pipe. If they were on these pipes, the forecast is too "
-            "low: check the ids, the layers' CRS and MAX_DISTANCE."
+            "low: check the ids, the layers' CRS and MAX_DISTANCE. If the layer is an extract, filter the whole "
+            "network instead, so that other pipes' breaks are not put on these by their location."
         )
     if not data.has_lengths:
         cautions.append(

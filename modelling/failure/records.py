@@ -1,9 +1,10 @@
 """Which years the break log covers in full, in part or not at all."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln
 
 from ..arrays import Flags, Floats, Ints
@@ -16,7 +17,7 @@ _SWITCH_COST = 3.0
 # A silence at a year's edge in which this many breaks were due is no chance.
 _BREAKS_DUE = 6.0
 _NEAREST_YEARS = 5
-_LEAST_YEARS = 0.5
+_LEAST_YEARS, _ONE_DAY_SHARE = 0.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ def infer_records(year: Floats, moment: Floats, first: int | None, last: int | N
         raise InputError(
             f"The breaks are dated {dated.min():.0f} to {dated.max():.0f}, outside RECORDS_FROM and RECORDS_TO."
         )
+    inside &= ~_in_batches(np.where(inside, year, np.nan), moment)
     start = first or int(year[inside].min())
     index, moment = year[inside].astype(int) - start, moment[inside]
     counts = np.bincount(index, minlength=last - start + 1 if last else 0)
@@ -107,6 +109,13 @@ def infer_records(year: Floats, moment: Floats, first: int | None, last: int | N
     ]
     kept = slice(np.flatnonzero(weight)[0], None if last else known[-1] + 1)
     return Records(start + int(kept.start), opens[kept], closes[kept], weight[kept]), remarks if vouched.any() else []
+
+
+def _in_batches(year: Floats, moment: Floats) -> Flags:
+    """Breaks in a year that is nearly all one day, in a log whose other years are not: an import or a default date."""
+    days = pd.DataFrame({"year": year, "moment": moment}).value_counts().groupby("year")
+    batch = (days.max() > _ONE_DAY_SHARE * days.sum()) & (days.max() >= _BREAKS_DUE)
+    return np.isin(year, batch.index[batch] if batch.mean() < 0.5 else [])
 
 
 def _logged_years(counts: Ints) -> tuple[Flags, Floats]:
@@ -177,6 +186,13 @@ def _part_years(
         if cut.any() and (logged[place] or counts[place] >= 0.3 * share * usual[place]):
             (opens[place], closes[place]), weight[place] = np.where(cut, span, [0, 1]), share
     return opens, closes, weight
+
+
+def with_linkable_share(records: Records, year: Floats, linkable: Flags) -> Records:
+    """A year in which unusually many breaks have neither id nor place counts only for the share that has."""
+    shares = pd.Series(linkable).groupby(year).mean().reindex(records.years)
+    part = (shares / shares[records.weight > 0].median()).fillna(1).to_numpy()
+    return replace(records, weight=records.weight * np.where(part < 0.8, part, 1))
 
 
 def held_out_from(records: Records) -> int | None:

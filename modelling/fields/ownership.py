@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ..limits import MAX_YEARS_AHEAD
 from . import Field
 
-# A layer is a tool's output if it has this share of the tool's fields, and at least this many.
-_OWN_SHARE, _OWN_COUNT = 0.6, 3
+# A layer is a tool's output if it has this many of the tool's fields, or all of them where there are fewer.
+UNMISTAKABLE = 6
 
 
 def own_fields(names: Sequence[str], declared: Sequence[Field], prefix: str = "") -> list[str]:
@@ -15,7 +15,7 @@ def own_fields(names: Sequence[str], declared: Sequence[Field], prefix: str = ""
     ours = [name for name in names if any(field.matches(name, prefix) for field in fixed)]
     ours += [name for name in names if _in_whole_set(name, names, declared, prefix)]
     present = sum(any(field.matches(name, prefix) for name in ours) for field in fixed)
-    return ours if present >= max(_OWN_SHARE * len(fixed), min(_OWN_COUNT, len(fixed))) else []
+    return ours if present >= min(UNMISTAKABLE, len(fixed)) else []
 
 
 def _in_whole_set(name: str, names: Sequence[str], declared: Sequence[Field], prefix: str) -> bool:

@@ -12,6 +12,7 @@ from .. import failure, sewer
 from ..arrays import Floats, Ints
 from ..columns import category_key
 from ..errors import InputError, listed
+from ..failure.prediction import level_cautions
 from ..fields.planning import MAX_PLAN_YEARS
 from ..horizons import base_year
 from ..limits import MAX_YEARS_AHEAD
@@ -119,14 +120,16 @@ def main_prospects(
     start_year: int | None = None,
     new_material: str = "",
     field_map: Mapping[str, str] | None = None,
+    records_from: int | None = None,
+    records_to: int | None = None,
     progress: Progress = SILENT,
 ) -> Prospects:
     """The outcome is breaks per year. The plan starts where the records end, and sees no later break."""
     progress.part(0, 0.7, "Forecasting")
-    forecast = failure.forecast(model, pipes, breaks, field_map=field_map)
+    forecast = failure.forecast(model, pipes, breaks, records_from, records_to, field_map)
     if start_year and base_year(start_year) <= forecast.base_year:
         progress.update(0.35)
-        forecast = failure.forecast(model, pipes, breaks, records_to=start_year - 1, field_map=field_map)
+        forecast = failure.forecast(model, pipes, breaks, records_from, start_year - 1, field_map)
     progress.update(0.7)
     wait, span = (start_year - forecast.base_year - 1 if start_year else 0), _span(years)
     if wait + span > MAX_YEARS_AHEAD:
@@ -134,6 +137,11 @@ def main_prospects(
     cautions = [] if breaks is not None else ["No breaks were used, so mains that keep breaking get no priority."]
     if model.base_year >= forecast.base_year + 1 + wait:
         cautions.append(f"The model learnt from breaks up to {model.base_year}, so this plan has hindsight.")
+    cautions += level_cautions(forecast) if breaks is not None else []
+    if not start_year and forecast.base_year + 1 < base_year(None) - 1:
+        cautions.append(
+            f"The plan starts in {forecast.base_year + 1}, where the break records end. Set START_YEAR to start later."
+        )
     material = new_material or forecast.usual_new_material
     return Prospects(
         is_sewers=False,

@@ -1,7 +1,7 @@
 """A renewal plan: scenarios under several budgets, and the budget that meets a goal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -73,7 +73,8 @@ def plan_renewals(
     if not len(rows):
         raise InputError(f"No pipe of '{table.name}' is in service in {prospects.start_year}.")
     notes, live = Notes(prospects.network.labels), np.isin(np.arange(len(pipes)), rows)
-    notes.add(~live, f"no plan, as the row is no pipe in service in {prospects.start_year}")
+    notes.add(~live, "no plan, as it has no forecast")
+    notes.add(live & _retiring(prospects), "to be retired, so not renewed for its own sake")
     costs = _costs(per_pipe(cost, len(pipes), "COST"), prospects, live, notes)
     weights = filled(
         per_pipe(1 if consequence is None else consequence, len(pipes), "CONSEQUENCE"), live, notes, "consequence"
@@ -93,7 +94,7 @@ def plan_renewals(
     jobs = [(amount, by_age) for by_age in (False, True) for amount in amounts]
     simulating = progress.part(0.5 if for_goal else 0.1, 1, "Simulating the budgets")
     results = in_threads(lambda job: sections.simulate(job[0], progress.muted(), job[1]), jobs, simulating)
-    scenarios = _never_worse(results[: len(amounts)])
+    scenarios = sections.never_worse(results[: len(amounts)], progress.muted())
     mapped = scenarios[amounts.index(budgets[0])]
 
     first, again = np.full((2, len(sections.cost)), np.nan)
@@ -137,6 +138,10 @@ def check_aims(budgets: Sequence[float], goal: float | None, is_sewers: bool) ->
         raise InputError(f"BUDGETS must be at most {MAX_BUDGETS} amounts of 0 or more.")
     if goal is not None and is_sewers and goal >= 1:
         raise InputError(f"For sewers, GOAL is a share from 0 to 1. For {goal:g}% poor, give {goal / 100:g}.")
+
+
+def _retiring(prospects: Prospects) -> Flags:
+    return prospects.network.retired.year < prospects.start_year + prospects.years + LOOK_AHEAD
 
 
 def _costs(costs: Floats, prospects: Prospects, live: Flags, notes: Notes) -> Floats:
@@ -194,20 +199,12 @@ def _summed(prospects: Prospects, section: Ints, costs: Floats, weights: Floats,
         km=np.bincount(section, prospects.km).astype(float),
         age=np.bincount(section, prospects.ages) / np.bincount(section),
         committed=committed,
+        retiring=np.bincount(section, ~_retiring(prospects)[prospects.rows]) == 0,
         if_left=total(prospects.if_left[:years]),
         if_new=total(prospects.if_new[:years]),
         harm_if_left=ahead(prospects.if_left),
         harm_if_new=ahead(prospects.if_new),
     )
-
-
-def _never_worse(scenarios: list[Scenario]) -> list[Scenario]:
-    """Whole sections are lumpy, so a little more money can buy a worse set. Then the cheaper plan stands."""
-    kept = scenarios[:2]
-    for scenario in scenarios[2:]:
-        worse = (scenario.outcome > kept[-1].outcome * (1 + 1e-9)).any()
-        kept.append(replace(kept[-1], budget=scenario.budget) if worse else scenario)
-    return kept
 
 
 def _overruns(scenarios: list[Scenario], start_year: int) -> list[str]:

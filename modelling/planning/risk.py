@@ -20,6 +20,7 @@ from .inputs import output_prefix, per_pipe, read_km, row_notes, whole_numbers
 PROBABILITY_BOUNDS = (0.05, 0.15, 0.35, 0.6)
 RATE_BOUNDS = (0.05, 0.15, 0.3, 0.6)
 SCORE_BOUNDS = (1.5, 2.5, 3.5, 4.5)
+INDEX_BOUNDS = (0.2, 0.4, 0.6, 0.8)
 CLASS_BOUNDS = (4.0, 9.0, 16.0)
 # Few pipes should be in the highest band of a consequence that has no scale of its own.
 _CONSEQUENCE_QUANTILES = (0.3, 0.55, 0.8, 0.95)
@@ -63,7 +64,9 @@ def score_risk(
         raise column.error("is no probability, as it has values above 1. Set LIKELIHOOD_BOUNDS to suit it.")
     usual = RATE_BOUNDS if column.name.casefold().endswith("fail_rate") else PROBABILITY_BOUNDS
     by_chance = _bounds(likelihood_bounds or usual, 4, "LIKELIHOOD_BOUNDS")
-    if not consequence_bounds and (np.nanmax(harm) > 5 or np.nanmax(harm) < 1):
+    if not consequence_bounds and np.nanmin(harm) < np.nanmax(harm) <= 1:
+        consequence_bounds = INDEX_BOUNDS
+    elif not consequence_bounds and np.nanquantile(harm, _CONSEQUENCE_QUANTILES[-1], method="lower") > 5:
         consequence_bounds = _spread_bounds(harm)
         cautions.append(
             "CONSEQUENCE is no score from 1 to 5, so its bands were set from its spread in this layer. To keep them "
@@ -114,8 +117,8 @@ def _band(values: Floats, bounds: Floats) -> Floats:
 
 
 def _spread_bounds(harm: Floats) -> list[float]:
-    """Round numbers near the quantiles or, where those coincide, equal steps up to the largest value."""
+    """Round numbers near the quantiles or, where those coincide, equal steps up to the highest of them."""
     bounds = [float(f"{bound:.2g}") for bound in np.nanquantile(harm, _CONSEQUENCE_QUANTILES)]
     if len(set(bounds)) == len(bounds):
         return bounds
-    return [float(f"{(np.nanmax(harm) or 1) * step / 5:.2g}") for step in range(1, 5)]
+    return [float(f"{bounds[-1] * step / 5:.2g}") for step in range(1, 5)]

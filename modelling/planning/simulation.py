@@ -1,10 +1,10 @@
 """Renewing a network year by year under a budget. It works on sections: pipes that are renewed together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Flags, Floats, Ints
 from ..progress import Progress
 from .spending import best_within
 
@@ -21,32 +21,42 @@ class Scenario:
     outcome: Floats
     renewed: list[Ints]
 
+    def is_ever_worse_than(self, other: "Scenario") -> bool:
+        return bool((self.outcome > other.outcome * (1 + 1e-9)).any())
+
 
 @dataclass(frozen=True)
 class Sections:
     """`if_left` is by year and section, `if_new` by age and section: parts of the outcome.
 
     `harm_if_left` and `harm_if_new` are the same over the next few years, weighted by consequence.
-    `committed` is the year of the plan in which a section must be renewed, or -1.
+    `committed` is the year of the plan in which a section must be renewed, or -1. One that is `retiring` is not chosen.
     """
 
     cost: Floats
     km: Floats
     age: Floats
     committed: Ints
+    retiring: Flags
     if_left: Floats
     if_new: Floats
     harm_if_left: Floats
     harm_if_new: Floats
 
-    def simulate(self, budget: float, progress: Progress, oldest_first: bool = False) -> Scenario:
-        """Committed works come first. A budget of 0 is doing nothing at all."""
+    def simulate(
+        self, budget: float, progress: Progress, oldest_first: bool = False, on_top_of: Scenario | None = None
+    ) -> Scenario:
+        """Committed works come first, or all the works of a cheaper plan. A budget of 0 is doing nothing at all."""
         years, count = self.if_left.shape
         spent, km, outcome = np.zeros((3, years))
         renewed: list[Ints] = []
         renewed_in, young = np.full(count, -1), np.empty(0, dtype=np.int64)
         per_cost = (1 / self.cost).astype(np.float32)
-        promised = np.flatnonzero(self.committed >= 0)
+        works = on_top_of.renewed if on_top_of else [np.flatnonzero(self.committed == year) for year in range(years)]
+        barred_until = np.where(self.retiring, years, self.committed)
+        for year, due in enumerate(works):
+            barred_until[due] = year
+        barred = np.flatnonzero(barred_until >= 0)
         for year in range(years):
             progress.check()
             chosen = young[:0]
@@ -60,8 +70,8 @@ class Sections:
                     priority[young] = self.harm_if_new[ages, young]
                     priority -= self.harm_if_new[0]
                     priority *= per_cost
-                priority[promised[self.committed[promised] >= year]] = 0
-                due = promised[self.committed[promised] == year]
+                priority[barred[barred_until[barred] >= year]] = 0
+                due = works[year]
                 best = best_within(priority, self.cost, budget - self.cost[due].sum())
                 # What is left of a budget fits only short pipes, and is not spent on those that are as good as new.
                 chosen = np.r_[
@@ -74,6 +84,19 @@ class Sections:
             spent[year], km[year] = self.cost[chosen].sum(), self.km[chosen].sum()
             renewed.append(chosen)
         return Scenario(budget, spent, km, outcome, renewed)
+
+    def never_worse(self, scenarios: list[Scenario], progress: Progress) -> list[Scenario]:
+        """Sections are lumpy and may be weighted, so more money can buy a set that is worse in some year.
+
+        Then the cheaper plan stands, and the further money is spent on top of it.
+        """
+        kept = scenarios[:2]
+        for scenario in scenarios[2:]:
+            cheaper = kept[-1]
+            if scenario.is_ever_worse_than(cheaper):
+                scenario = self.simulate(scenario.budget, progress, on_top_of=cheaper)
+            kept.append(replace(cheaper, budget=scenario.budget) if scenario.is_ever_worse_than(cheaper) else scenario)
+        return kept
 
     def least_budget(self, goal: float, progress: Progress) -> Scenario:
         """The plan with the least budget, to three digits, that meets the goal in its last year.

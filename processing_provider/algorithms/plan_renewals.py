@@ -7,7 +7,7 @@ from ...modelling.limits import FIRST_YEAR, LAST_YEAR
 from ...modelling.progress import Progress
 from .. import parameters as p
 from ..base import MODELS, Algorithm
-from ..failure_inputs import read_layers
+from ..failure_inputs import read_layers, read_records_years, records_parameters
 from ..plan_inputs import MODULES, PlanYears, consequence_parameter
 from ..run import Run
 from ..sewer_inputs import age_now_parameter, read_for_model
@@ -82,6 +82,7 @@ class PlanRenewals(Algorithm):
                     LAST_YEAR,
                 ),
                 age_now_parameter(),
+                *records_parameters(),
                 p.field_map(),
                 p.prefix(),
             ),
@@ -146,4 +147,6 @@ def _prospects(run: Run, budgets: list[float], goal: float | None, progress: Pro
         return pipes, sewer_prospects(model, pipes.frame, inspections, **options)
     pipes, breaks = read_layers(run, model.network_fields, model.break_fields, reading, more, keep_pipes=True)
     log = breaks.frame if breaks else None
-    return pipes, main_prospects(model, pipes.frame, log, **options, progress=progress.part(0.3, 1))
+    return pipes, main_prospects(
+        model, pipes.frame, log, **options, **read_records_years(run), progress=progress.part(0.3, 1)
+    )

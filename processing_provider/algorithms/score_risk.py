@@ -36,7 +36,7 @@ class ScoreRisk(Algorithm):
                 p.text(
                     "CONSEQUENCE_BOUNDS",
                     "Bounds of the consequence bands",
-                    "The top of bands 1 to 4. By default 1.5,2.5,3.5,4.5 for a score up to 5, else from the values.",
+                    "The top of bands 1 to 4. By default for a score of 1 to 5 or of 0 to 1; else from the values.",
                 ),
                 p.text(
                     "CLASS_BOUNDS",

@@ -44,11 +44,13 @@ class WriteBack(Algorithm):
         self.addOutput(QgsProcessingOutputVectorLayer("OUTPUT", "Your layer, updated"))
 
     def execute(self, run: Run) -> None:
+        import pandas as pd
+
         from ...modelling.columns import Table
         from ..editing import write_values
         from ..frames import read_layer
         from ..sinks import rows_of
-        from ..writeback import match_features, place_fields, result_fields, stale_fields
+        from ..writeback import match_features, place_fields, result_fields, stale_fields, typed
 
         progress, source = run.progress, run.layers["INPUT"]
         layer = self.parameterAsVectorLayer(run.parameters, "TARGET", run.context)
@@ -72,11 +74,10 @@ class WriteBack(Algorithm):
         )
         result_ids = results.column(run.text("INPUT_ID"), blanks=[""])
         rows = match_features(result_ids, target_ids)
-        names, added = place_fields(
-            layer, [source.fields.field(n) for n in chosen], target_ids.name, run.flag("OVERWRITE")
-        )
+        fields, columns = zip(*(typed(results, source.fields.field(name)) for name in chosen), strict=True)
+        names, added = place_fields(layer, fields, target_ids.name, run.flag("OVERWRITE"))
         stale = stale_fields(layer, chosen)
-        values = [(*row, *[None] * len(stale)) for row in rows_of(results.frame[chosen][rows >= 0])]
+        values = [(*row, *[None] * len(stale)) for row in rows_of(pd.concat(columns, axis=1)[rows >= 0])]
         ids = target.frame.index[rows[rows >= 0]].tolist()
         write_values(layer, added, [*names, *stale], ids, values, progress.part(0.3, 1, "Writing"))
 

@@ -11,7 +11,9 @@ from ..tables import Table
 def inspection_summary(plan: InspectionPlan) -> list[str]:
     totals, years = plan.years.sum(min_count=1), plan.years.index
     if not totals["pipes"]:
-        return ["No pipe is left to inspect: each is known to be poor, was inspected lately or has no forecast."]
+        return [
+            "No pipe is left to inspect. Each was left out for a reason that is counted below, or has no consequence."
+        ]
     span = f"in {years[0]}" if len(years) == 1 else f"from {years[0]} to {years[-1]}"
     oldest = "" if np.isnan(totals["oldest"]) else f"{totals['oldest']:,.1f} km with the oldest pipes first and "
     sentences = [

@@ -178,3 +178,10 @@ def test_a_programme_on_held_out_german_sewers(qgis, real_data):
 def test_a_plan_for_kitchener_made_at_the_end_of_2016(qgis, real_data, tmp_path):
     breaks = kitchener_breaks(tmp_path, 0.01)
     assert breaks["plan"] >= 2 * breaks["oldest first"] > 0
+
+
+def test_a_distance_in_degrees_is_refused(predicted, out, tmp_path):
+    reprojected = {"INPUT": predicted, "TARGET_CRS": "EPSG:4326", "OUTPUT": str(tmp_path / "degrees.gpkg")}
+    inputs = {"INPUT": run("native:reprojectlayer", reprojected)["OUTPUT"], "CONSEQUENCE": "length($geometry) / 20"}
+    with pytest.raises(QgsProcessingException, match="no true metres"):
+        run("scorerisk", out | inputs)

@@ -241,3 +241,22 @@ def test_a_plan_never_sees_breaks_from_its_own_years():
 def test_bad_renewal_input(options, message):
     with pytest.raises(InputError, match=message):
         renewals("sewers", [], **options)
+
+
+def test_a_weighted_budget_keeps_its_money_beside_a_smaller_one():
+    options = {"group_by": "street_id", "consequence": 1 + 4 * (town().mains["road_class"] == "Main road")}
+    scenarios = renewals("mains", range(400, 800, 50), **options).scenarios[1:]
+    assert all(scenario.spent.mean() > 0.85 * scenario.budget for scenario in scenarios)
+    assert (np.diff([scenario.outcome for scenario in scenarios], axis=0) <= 1e-7).all()
+
+
+def test_a_main_that_is_to_be_retired_is_not_renewed():
+    pipes = town().mains.assign(retired=np.where(town().mains.index % 2, 2040, np.nan))
+    plan = plan_renewals(main_prospects(mains_model(), pipes, town().breaks, YEARS), pipes, metres(pipes), [900])
+    assert plan.table["renew_year"][1::2].count() == 0 < plan.table["renew_year"].count()
+
+
+def test_one_outlier_moves_no_band_and_an_index_fills_them():
+    pipes = pd.DataFrame({"p_poor": np.full(100, 0.5)})
+    assert score_risk(pipes, [99, 5, *[2] * 98]).table["risk_cof"][:3].tolist() == [5, 5, 2]
+    assert score_risk(pipes, [1, 0.5, *[0.2] * 98]).table["risk_cof"][:3].tolist() == [5, 3, 1]

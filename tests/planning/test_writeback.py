@@ -158,3 +158,19 @@ def test_qgis_process_reads_and_writes_postgis(target, sewer_layers, tmp_path):
     )
     assert run_qgis_process("writeback", {"TARGET": target.parameter, "INPUT": output["OUTPUT"]})["UPDATED"] == 1500
     assert target.read()["p_poor"].count() > 1400
+
+
+@pytest.mark.parametrize("target", ["gpkg"], indirect=True)
+def test_a_registers_own_renewal_fields_are_not_taken_for_ours(target, write, sewer_layers, tmp_path):
+    plan = run("planrenewals", sewer_layers | {"COST": "1", "BUDGETS": "5", "OUTPUT": str(tmp_path / "plan.gpkg")})
+    layer = QgsVectorLayer(plan["OUTPUT"])
+    target.change([QgsField(field.name(), field.type()) for field in layer.fields() if "renew" in field.name()])
+    with pytest.raises(QgsProcessingException, match="own field 'renew_year'"):
+        write(INPUT=plan["OUTPUT"])
+
+
+@pytest.mark.parametrize("target", ["gpkg"], indirect=True)
+def test_results_from_a_csv_arrive_as_numbers(target, write, predicted, tmp_path):
+    write(INPUT=run("native:savefeatures", {"INPUT": predicted, "OUTPUT": str(tmp_path / "results.csv")})["OUTPUT"])
+    names = ["p_poor", "cond_class", "poor_year"]
+    pd.testing.assert_frame_equal(target.read()[names], table_of(predicted)[names])

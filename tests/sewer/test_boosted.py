@@ -15,7 +15,7 @@ from pipe_outlook.modelling.sewer.neighbours import MOST_ALIKE, _covariances, _k
 
 
 def test_twenty_year_shares_are_near_the_invented_truth():
-    assert np.abs(forecast_gaps(town(80_000))).max() < 3
+    assert np.abs(forecast_gaps(town(20_000))).max() < 3
 
 
 @pytest.mark.parametrize("method", ["boosted", "gompitz"])

@@ -1,0 +1,63 @@
+"""Logs and layers that show only a part of what there is."""
+
+import pandas as pd
+import pytest
+from layers import table_of
+from towns import town
+
+from pipe_outlook.benchmarks.mains import TOWN_FIELDS
+from pipe_outlook.modelling import failure
+from pipe_outlook.tools.demo.mains import learning_inputs
+from pipe_outlook.tools.headless import run
+
+
+def expected(breaks):
+    mains = town(6000).mains.drop(columns="geometry").assign(length=45)
+    network = failure.NetworkFields("pipe_id", "installed", "material", length="length")
+    return failure.predict(mains, breaks, network, TOWN_FIELDS[1]).numbers["expected_breaks"]
+
+
+@pytest.fixture(scope="module")
+def log():
+    breaks = town(6000).breaks.drop(columns="geometry").dropna(subset="reported")
+    return breaks[breaks["reported"] < "2022"]
+
+
+def test_a_batch_with_an_import_date_is_no_year_of_records(log):
+    batch = log.sample(60, random_state=0).assign(reported=pd.Timestamp(2024, 6, 15))
+    assert expected(pd.concat([log, batch])) == pytest.approx(expected(log), rel=0.02)
+
+
+@pytest.mark.parametrize("every", [1, 2])
+def test_years_whose_breaks_are_not_yet_coded_are_no_quiet_years(log, every):
+    uncoded = (log["reported"] >= "2019") & (log.index % every == 0)
+    assert expected(log.assign(pipe_id=log["pipe_id"].mask(uncoded))) == pytest.approx(expected(log), rel=0.17)
+
+
+@pytest.mark.parametrize("by_id", ["pipe_id", None])
+def test_a_filter_moves_no_break_to_the_pipes_that_it_shows(town_file, tmp_path, by_id):
+    inputs = learning_inputs(town_file) | {"BREAK_PIPE_ID": by_id, "RECORDS_FROM": 2005, "RECORDS_TO": 2025}
+    whole, part = (
+        table_of(
+            run("predictfailure", inputs | {"PIPES": inputs["PIPES"] + subset, "OUTPUT": str(tmp_path / "o.gpkg")})[
+                "OUTPUT"
+            ]
+        )
+        for subset in ("", "|subset=fid % 2 = 0")
+    )
+    assert part["n_past"].sum() == pytest.approx(whole["n_past"][whole["fid"] % 2 == 0].sum(), rel=0.03)
+
+
+def test_a_saved_model_on_the_worst_pipes_alone_says_so():
+    whole = failure.predict(town(6000).mains, town(6000).breaks, *TOWN_FIELDS)
+    worst = town(6000).mains[(whole.table["n_past"] > 0).fillna(False)]
+    assert "select afterwards" in failure.apply(whole.model, worst, town(6000).breaks).cautions[0]
+    assert not failure.apply(whole.model, town(6000).mains, town(6000).breaks).cautions
+
+
+def test_empty_rows_change_no_forecast():
+    mains = town().mains
+    padded = mains.reindex(range(len(mains) + 500))
+    clean, found = (failure.predict(pipes, town().breaks, *TOWN_FIELDS) for pipes in (mains, padded))
+    assert found.table["fail_rate"][len(mains) :].isna().all()
+    assert found.numbers["expected_breaks"] == pytest.approx(clean.numbers["expected_breaks"], rel=0.01)
