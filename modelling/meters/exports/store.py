@@ -23,7 +23,8 @@ from .layout import Layout, find_layout
 from .queries import Query, make_queries
 from .sheets import Rows, Sheet, Unpacker, literal
 
-PART_READINGS = 4_000_000
+# Each thread holds a part.
+PART_READINGS = max(8_000_000 // max(WORKERS, 2), 2_000_000)
 MAX_PARTS = 500
 # From 1900 to 2200. Anything else is a placeholder or a misread.
 _PLAUSIBLE = "time BETWEEN -2208902400 AND 7289654400 AND time NOT BETWEEN 0 AND 86400"
@@ -107,6 +108,8 @@ def _connect(folder: Path) -> duckdb.DuckDBPyConnection:
     }
     database = duckdb.connect(config=settings)
     database.execute("SET GLOBAL TimeZone = 'UTC'")
+    # Everything is read once, so a cache would only fill the memory.
+    database.execute("SET enable_external_file_cache = false")
     database.execute(f"SET partitioned_write_max_open_files = {MAX_PARTS}")
     database.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
     return database
