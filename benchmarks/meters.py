@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -63,20 +64,26 @@ def speed(folder: Path) -> None:
 def _time_city(path: Path, count: int, seed: int, mstl: float, outputs: dict[str, Any]) -> None:
     write_city(path, count, HOURS, seed)
     parameters = outputs | {"READING_FILES": [str(path)]}
-    with duckdb.connect() as database:
-        # The least that reads every value: nothing is kept.
-        query = f"SELECT count(meter_id), max(time), sum(register) FROM read_csv({literal(path)})"
-        bare = seconds(lambda: database.execute(query).fetchall())
-    ways = {
+    # The least that reads every value: nothing is kept.
+    query = f"SELECT count(meter_id), max(time), sum(register) FROM read_csv({literal(path)})"
+    ways: dict[str, Callable[[], object]] = {
+        "bare": lambda: duckdb.connect().execute(query).fetchall(),
         "Python, no layer or report": lambda: profile_meters([path], LITRES),
         "Processing": lambda: run("profilemeters", parameters),
         "qgis_process": lambda: run_qgis_process("profilemeters", parameters),
     }
-    for way, work in ways.items():
-        ours = seconds(work)
+    # In turns, so that a busy spell does not fall on one side only.
+    (bare, bare_cpu), *others = np.min([[_wall_and_cpu(work) for work in ways.values()] for _ in range(2)], axis=0)
+    for way, (ours, cpu) in zip(list(ways)[1:], others, strict=True):
         show(f"{count:,} meters, {way}", ours, "DuckDB's bare read", bare)
-        print(f"{'':<52} {mstl * count / ours:,.0f} × as fast as statsmodels' MSTL alone ({mstl * count:,.0f} s)")
+        print(f"    {cpu:.1f} s of CPU, {cpu / bare_cpu:.2f} × the bare read's; ", end="")
+        print(f"{mstl * count / ours:,.0f} × as fast as statsmodels' MSTL alone ({mstl * count:,.0f} s)")
     path.unlink()
+
+
+def _wall_and_cpu(work: Callable[[], object]) -> tuple[float, float]:
+    before = sum(os.times()[:4])
+    return seconds(work, repeats=1), sum(os.times()[:4]) - before
 
 
 def accuracy(folder: Path) -> None:
