@@ -11,7 +11,7 @@ import processing
 from qgis.core import QgsApplication, QgsFeatureRequest, QgsProject, QgsRenderContext, QgsVectorLayer
 from qgis.gui import QgsFileWidget, QgsModelDesignerDialog
 from qgis.PyQt.QtCore import Qt, QTimer
-from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QLabel, QMenu, QMessageBox
+from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QDockWidget, QLabel, QMenu, QMessageBox
 from qgis.utils import iface, plugins, unloadPlugin
 
 FOLDER = Path(os.environ["FOLDER"])
@@ -114,6 +114,9 @@ def run_from_the_menu(title, picture):
     wait_until(lambda: finished and dialog.runButton().isEnabled())
     dialog.close()
     (layer,) = (layer for key, layer in QgsProject.instance().mapLayers().items() if key not in before)
+    for dock in iface.mainWindow().findChildren(QDockWidget):
+        if dock.windowTitle() == "Results Viewer":
+            dock.hide()
     return layer
 
 
@@ -174,6 +177,8 @@ def tour_the_example():
         ids[job], found[job] = layer.id(), inspect(layer, where, job)
         found[job] |= {"style": sorted(layer.renderer().usedAttributes(QgsRenderContext()))}
 
+    found["folders"] = list({Path(layer.source()).parent.name for layer in project.mapLayers().values()})
+    found["loaded"] = [node.name() for node in project.layerTreeRoot().children()]
     iface.actionSaveProject().trigger()
     name = Path(project.fileName()).name
     iface.newProject(False)

@@ -44,6 +44,8 @@ def test_the_example_replaces_a_project_only_with_consent(found):
 
 def test_the_filled_in_tools_follow_the_example_and_overwrite_nothing(found):
     assert (found["tools before"], found["tools after"]) == (False, True)
+    assert found["folders"] == ["my example"]
+    assert found["loaded"] == ["Meter profiles", "Main failure forecast", "Sewer condition", "Invented town"]
     assert Path(found["next model"]) == Path("moved", "sewer_model_2.pipemodel")
 
 
@@ -61,7 +63,9 @@ def test_the_dock_draws_and_says_what_the_fields_hold(found):
     assert sewer["fields"]["cond_why"] in sewer["texts"]
     assert main["fields"]["fail_why"] in main["texts"]
     assert [[len(line) for line in chart] for chart in meter["charts"]] == [[168, 168], [168]]
-    assert {"Water never stops running", meter["fields"]["prof_name"]} <= set(meter["texts"])
+    assert {"Water never stops running", "Profile {profile}: {prof_name}".format(**meter["fields"])} <= set(
+        meter["texts"]
+    )
 
 
 def test_the_dock_shows_the_same_after_saving_moving_and_reopening(found):

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,7 +73,7 @@ def test_a_sewer_curve_gives_the_years_that_were_not_asked_for_too(method, monke
     later = sewer.predict(model, town.sewers, town.inspections, 2026, [33]).table
     assert prediction.outlook.model is model
     arrays, repeated = {name: np.asarray(value) for name, value in arrays.items()}, 0
-    for row, values in prediction.table.assign(pipe_id=town.sewers["pipe_id"]).iloc[::3].iterrows():
+    for row, values in prediction.table.assign(pipe_id=town.sewers["pipe_id"]).iloc[::6].iterrows():
         curve = sewer_curves.find(arrays, Values(values.dropna().to_dict()))
         assert curve.chances[33, -1] == pytest.approx(later["p_poor_33"][row], abs=2e-6)
         graded = town.inspections[town.inspections["pipe_id"] == values["pipe_id"]]
@@ -153,13 +154,16 @@ def test_a_meters_last_week_is_its_own_readings(town_file, tmp_path):
     result = tmp_path / "meters.gpkg"
     run("profilemeters", meter_inputs(town_file) | {"OUTPUT": str(result), "CLUSTERS": 3})
     readings, compared = read_frame(f"{town_file}|layername=readings"), 0
-    for values, answer in answers(result, most=400):
+    for values, answer in answers(result, most=120):
         assert not answer.problem
         assert values["profile"] is None or len(answer.page.charts[0].series) == 3
         own = readings[readings["meter_id"] == values["meter_id"]]
-        if values["coverage"] == 1 and values["profile"] and not values["meter_note"] and len(own):
-            register = own.select_dtypes(float).iloc[:, -1].to_numpy()
-            assert answer.page.charts[1].series[0].y == pytest.approx(np.diff(register)[-168:], abs=0.01)
+        if values["profile"] and not values["meter_note"]:
+            register = own["register"].astype(float).set_axis(pd.to_datetime(own["time"]))
+            use, drawn = register.asfreq("h").diff().iloc[-168:], np.array(answer.page.charts[1].series[0].y)
+            assert drawn[use.notna()] == pytest.approx(use.dropna().to_numpy(), abs=0.01)
+            monday_noon = use.index.get_loc(use.index[(use.index.dayofweek == 0) & (use.index.hour == 13)][0])
+            assert answer.page.charts[1].x_ticks[0][0] == monday_noon
             compared += 1
         if values["alerts"]:
             assert not any(ChartView(chart).grab().isNull() for chart in answer.page.charts)

@@ -127,13 +127,13 @@ class Example(QObject):
         """Makes whatever is missing, a step at a time, and then opens the project."""
         if not (folder / TOWN).exists():
             town = {"SIZE": PIPES, "OUTPUT": str(folder / TOWN)}
-            self._run("createexampledata", town, self.tr("Inventing the town…"), folder)
+            self._run("createexampledata", town, self.tr("Inventing the town") + "…", folder)
         elif not all(QgsVectorLayer(_source(folder, name)).isValid() for name in (*_LAYERS, "sewer_truth")):
             problem = self.tr("{file} is not the example town. Choose another folder.")
             self._fail(problem.format(file=folder / TOWN))
         elif not sewer_models(folder):
             parameters = example_parameters(TRAIN, folder, partial(_source, folder))
-            self._run(TRAIN, parameters, self.tr("Training the town's sewer model…"), folder)
+            self._run(TRAIN, parameters, self.tr("Training the town's sewer model") + "…", folder)
         else:
             self._load(folder)
 
@@ -188,12 +188,14 @@ class Example(QObject):
 
     def _add_layers(self, folder: Path) -> None:
         project = QgsProject.instance()
+        # QGIS's yellow would pass for the class medium.
+        project.setSelectionColor(QColor("#ff00ff"))
         group = project.layerTreeRoot().addGroup(self.tr("Invented town"))
         for name, (colour, shown) in _LAYERS.items():
             layer = project.addMapLayer(QgsVectorLayer(_source(folder, name), name), False)
-            group.addLayer(layer).setItemVisibilityChecked(shown)
             if colour:
                 layer.renderer().symbol().setColor(QColor(colour))
+            group.addLayer(layer).setItemVisibilityChecked(shown)
             if shown:
                 project.setCrs(layer.crs())
                 self.iface.mapCanvas().setExtent(layer.extent().scaled(1.05))

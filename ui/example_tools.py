@@ -45,21 +45,27 @@ def example_parameters(tool: str, folder: Path, layer: Callable[[str], Any]) -> 
 
         breaks = {"BREAKS": layer("breaks"), "BREAK_DATE": "reported", "BREAK_PIPE_ID": "pipe_id"}
         pipes = {"PIPES": layer("mains"), "PREDICTORS": mains.PREDICTORS}
-        return _NETWORK | pipes | breaks | _outputs(folder, "main_failure")
+        return _NETWORK | pipes | breaks | _outputs(folder, "main_failure", "OUTPUT_BREAKS", "OUTPUT_MODEL")
     meters = {"METERS": layer("meters"), "METER_ID": "meter_id", "METER_TYPE": "billed"}
-    return meters | {"READINGS": layer("readings"), "UNIT": "l"} | _outputs(folder, "meter_profiles")
+    return (
+        meters
+        | {"READINGS": layer("readings"), "UNIT": "l"}
+        | _outputs(folder, "meter_profiles", "OUTPUT_PROFILES", "OUTPUT_MODEL")
+    )
 
 
 def sewer_models(folder: Path) -> list[Path]:
     return list(folder.glob("sewer_model*.pipemodel"))
 
 
-def _outputs(folder: Path, name: str) -> dict[str, Any]:
+def _outputs(folder: Path, name: str, *skipped: str) -> dict[str, Any]:
+    """`skipped` are the tool's further outputs, which would otherwise be temporary."""
     stem = _unused(folder, name)
     # With a project, the dialog loads the result.
     return {
         "OUTPUT": QgsProcessingOutputLayerDefinition(f"{stem}.gpkg", QgsProject.instance()),
         "REPORT": f"{stem}.html",
+        **dict.fromkeys(skipped),
     }
 
 

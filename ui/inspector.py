@@ -38,7 +38,7 @@ class Inspector(QgsDockWidget):
         # One edit can send thousands of signals.
         self.soon = _timer(self, 0, self._refresh)
         # A quick answer replaces the last without a blank in between.
-        self.slow = _timer(self, 150, lambda: self._fill(Answer(None, self.tr("Working out the curve…"))))
+        self.slow = _timer(self, 150, lambda: self._fill(Answer(None, self.tr("Working out the curve") + "…")))
         self._build()
         iface.currentLayerChanged.connect(self._follow)
         self.visibilityChanged.connect(self._changed)

@@ -88,6 +88,11 @@ class Lookup(QObject):
             problem = self.tr("There is no curve, as this QGIS lacks the Python library {name} ({error}).")
             self._answer(None, problem.format(name=(error.name or name).split(".")[0], error=error))
             return
+        except Exception as error:
+            # A library that does not suit this QGIS's numpy can raise anything.
+            problem = self.tr("There is no curve, as {name} could not be loaded ({error}).")
+            self._answer(None, problem.format(name=name, error=error))
+            return
         if self.modules:
             self.timer.start(0)
             return

@@ -207,12 +207,18 @@ def _main_chart(curve: "MainCurve", stated: dict[int, float], ahead: int) -> Cha
 def meter_page(values: "Values", weeks: "MeterWeeks | None") -> Page:
     alerts = [ALERTS.get(name.strip(), name) for name in values.text("alerts").split(",") if name.strip()]
     reasons = ". ".join(alerts) or QCoreApplication.translate("PipeOutlook", "No alerts")
-    headline = values.text("prof_name") or QCoreApplication.translate("PipeOutlook", "No profile")
+    headline = QCoreApplication.translate("PipeOutlook", "No profile")
+    if number := _figure(values.number("profile")):
+        headline = QCoreApplication.translate("PipeOutlook", "Profile {number}: {name}")
+        headline = headline.format(number=number, name=values.text("prof_name"))
     page, leak = Page(headline, reasons, values.text("meter_note")), values.number("leak_lph")
     for label, text in (
         (QCoreApplication.translate("PipeOutlook", "Leak (L/h)"), _figure(leak, ",.1f")),
         (QCoreApplication.translate("PipeOutlook", "Leak since"), values.text("leak_from")),
-        (QCoreApplication.translate("PipeOutlook", "Lost so far (m³)"), _figure(values.number("leak_m3"), ",.1f")),
+        (
+            QCoreApplication.translate("PipeOutlook", "Cubic metres lost so far"),
+            _figure(values.number("leak_m3"), ",.1f"),
+        ),
         (QCoreApplication.translate("PipeOutlook", "User type"), values.text("use_type")),
         (QCoreApplication.translate("PipeOutlook", "Litres a day"), _figure(values.number("daily_l"), ",.0f")),
         (QCoreApplication.translate("PipeOutlook", "Distance to profile"), _figure(values.number("prof_dist"), ".2f")),

@@ -24,7 +24,7 @@ class Menu:
         self.inspector: Any = None
         self._example: Any = None
 
-        opening = self.menu.addAction(QCoreApplication.translate("PipeOutlook", "Open example project…"))
+        opening = self.menu.addAction(QCoreApplication.translate("PipeOutlook", "Open example project") + "…")
         opening.triggered.connect(lambda: self.example().open())
         self.tools = self.menu.addMenu(QCoreApplication.translate("PipeOutlook", "Run on the example"))
         for tool in TOOLS:

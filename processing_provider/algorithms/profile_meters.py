@@ -5,6 +5,7 @@ from ...modelling.errors import InputError
 from ...modelling.fields.meters import MAX_PROFILES, METER_NUMBERS, METERS, PROFILE_HOURS
 from .. import parameters as p
 from ..base import LEARNING, Algorithm
+from ..curve_store import keep_curves
 from ..meter_inputs import format_parameters, read_format, read_thresholds, threshold_parameters, unit_parameter
 from ..run import Run
 
@@ -26,7 +27,7 @@ class ProfileMeters(Algorithm):
         "openpyxl": "openpyxl",
         "charset_normalizer": "charset-normalizer",
     }
-    modules = (".meter_layers", "..reports.meters", "matplotlib.backends.backend_svg")
+    modules = (".meter_layers", "..modelling.meter_curves", "..reports.meters", "matplotlib.backends.backend_svg")
     fields = METERS
     numbers = METER_NUMBERS
 
@@ -80,6 +81,7 @@ class ProfileMeters(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
+        from ...modelling.meter_curves import KIND, curve_arrays
         from ...modelling.meters import MeterFields, ProfileModel, Rows, profile_hours, profile_meters
         from ...reports.meters import meter_report
         from ..meter_layers import MeterLayer, reading_rows, write_meters
@@ -110,11 +112,13 @@ class ProfileMeters(Algorithm):
             progress.part(0.03, 0.9),
         )
         _log(run, result)
+        hours = profile_hours(result)
         with run.reporting(lambda: meter_report(result), progress.part(0.9, 0.94, "Saving the results")):
             write_meters(run, result, meters, progress.part(0.94, 0.99))
-            write_table(run, "OUTPUT_PROFILES", profile_hours(result), PROFILE_HOURS, progress.muted())
+            write_table(run, "OUTPUT_PROFILES", hours, PROFILE_HOURS, progress.muted())
             if result.model and run.output_file("OUTPUT_MODEL"):
                 result.model.save(run.output_file("OUTPUT_MODEL"))
+        keep_curves(run, KIND, curve_arrays(result, hours))
         run.give_numbers(self.numbers, result.figures)
 
 
