@@ -68,7 +68,7 @@ def read_layer(
     if source.stored:
         batches = source.stored.batches(wanted, with_geometry, BATCH)
     else:
-        batches = _feature_batches(source, wanted, with_geometry, kept if keep_features else None)
+        batches = feature_batches(source, wanted, with_geometry, kept if keep_features else None)
 
     ids, shapes, values = list[int](), list[Any](), [list[Any]() for _ in wanted]
     with garbage_collection_paused():
@@ -105,7 +105,7 @@ def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:
         yield batch
 
 
-def _feature_batches(
+def feature_batches(
     source: Source, names: list[str], with_geometry: bool, kept: list[list[QgsFeature]] | None
 ) -> Iterator[tuple[Any, list[Any], Any]]:
     """Feature ids, a column for each name, and WKB. The features themselves are added to `kept`."""

@@ -3,8 +3,6 @@
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsProcessingParameterEnum
-
 from ..modelling.fields.meters import DATE_ORDERS, LAYOUTS, STAMPS_AT, UNITS, VALUES, Thresholds
 from . import parameters as p
 from .run import Run
@@ -45,8 +43,9 @@ _THRESHOLDS = {
 
 
 def unit_parameter() -> p.Parameter:
-    unit = QgsProcessingParameterEnum("UNIT", "Unit of the values", list(UNITS), usesStaticStrings=True)
-    unit.setHelp("There is no default, since a wrong unit makes every leak wrong. l/s and m3/h are flows.")
+    help_text = "There is no default, since a wrong unit makes every leak wrong. l/s and m3/h are flows."
+    unit = p.choice("UNIT", "Unit of the values", help_text, list(UNITS))
+    unit.setDefaultValue(None)
     return unit
 
 

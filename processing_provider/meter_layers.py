@@ -13,10 +13,10 @@ from ..modelling.fields.meters import METERS
 from ..modelling.meters import MeterFields, Profiling, Rows
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
-from .frames import BATCH, Layer, _feature_batches, garbage_collection_paused, read_layer
+from .frames import BATCH, Layer, feature_batches, garbage_collection_paused, read_layer
 from .meter_styles import MeterLook
 from .run import Run
-from .sinks import _key_options, fields_to_keep, fill_sink, qgs_field, qgs_fields, rows_of, style_later, write_table
+from .sinks import fields_to_keep, fill_sink, key_options, qgs_field, qgs_fields, rows_of, style_later, write_table
 from .sources import Source
 
 
@@ -28,7 +28,7 @@ def reading_rows(source: Source) -> Rows:
         yield names
         stored = source.stored
         for _, columns, _ in (
-            stored.batches(names, False, BATCH) if stored else _feature_batches(source, names, False, None)
+            stored.batches(names, False, BATCH) if stored else feature_batches(source, names, False, None)
         ):
             yield from zip(*columns, strict=True)
 
@@ -94,7 +94,7 @@ def write_meters(run: Run, result: Profiling, meters: MeterLayer | None, progres
             yield batch
 
     place = run.destinations.get("OUTPUT")
-    options = _key_options(meters.layer, fields) if place and place.suffix == ".gpkg" else []
+    options = key_options(meters.layer, fields) if place and place.suffix == ".gpkg" else []
     with garbage_collection_paused():
         fill_sink(run, "OUTPUT", fields, source.wkb_type, source.crs, options, batches(), len(table), progress)
     profiles = enumerate(result.model.profiles if result.model else [], 1)

@@ -83,7 +83,7 @@ def write_layer(
     table = table[[field.name for field in added]]
     place = run.destinations.get(name)
     in_geopackage = place is not None and place.suffix == ".gpkg"
-    options = _key_options(layer, fields) if in_geopackage else []
+    options = key_options(layer, fields) if in_geopackage else []
     if source.stored and place and in_geopackage and not place.table:
         stored, names = source.stored, fields.names()
 
@@ -191,7 +191,7 @@ def qgs_fields(each: Iterable[QgsField]) -> QgsFields:
     return fields
 
 
-def _key_options(layer: Layer, fields: QgsFields) -> list[str]:
+def key_options(layer: Layer, fields: QgsFields) -> list[str]:
     """A GeoPackage makes a field named fid its key. If that would lose or reorder rows, the key gets another name."""
     names = [name.casefold() for name in fields.names()]
     if "fid" not in names:

@@ -13,6 +13,7 @@ _OPENING = """# Reference
 
 Every tool's parameters and outputs. `python dev.py reference` writes this page from the tools themselves.
 `?` marks an optional parameter, and `*` one under Advanced. `<h>` stands for each of `HORIZONS`, `<k>` for each class.
+Of several choices the first is the default, except for `UNIT`, which has none.
 """
 
 
@@ -35,7 +36,9 @@ def _section(algorithm: QgsProcessingAlgorithm) -> str:
         about = f"`{algorithm.id()}`, a ready-made chain. {algorithm.shortDescription()}"
         return f"## {algorithm.displayName()}\n\n{about}\n\nIts parameters mean what they do in its steps: {names}.\n"
     parts = [f"## {algorithm.title}\n", f"`{algorithm.id()}`. {algorithm.summary}\n"]
-    parts.append(_table(["Parameter", "Meaning", "Default first"], map(_parameter, algorithm.parameterDefinitions())))
+    parts.append(
+        _table(["Parameter", "Meaning", "Default or choices"], map(_parameter, algorithm.parameterDefinitions()))
+    )
     if algorithm.fields:
         parts.append(_table(["Field", "Meaning"], ([f"`{field.name}`", field.meaning] for field in algorithm.fields)))
     if algorithm.numbers:

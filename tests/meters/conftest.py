@@ -1,13 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
+from qgis.core import QgsProcessingContext
 
 from pipe_outlook.modelling.example.meters import invent_meters
 from pipe_outlook.modelling.example.streets import lay_out
-from pipe_outlook.modelling.example.town import ORIGIN
+from pipe_outlook.modelling.example.town import CRS, ORIGIN
 from pipe_outlook.modelling.meters import ExportFormat, MeterFields, Thresholds, profile_meters
 from pipe_outlook.modelling.progress import SILENT
-from pipe_outlook.tools.demo.meters import write_meter_layers
+from pipe_outlook.processing_provider.sinks import add_to_geopackage
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +28,13 @@ def readings_file(invented, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def meter_town(qgis, invented, tmp_path_factory):
-    return write_meter_layers(invented, tmp_path_factory.mktemp("meters") / "town.gpkg")
+    path, outside_a_run = (
+        tmp_path_factory.mktemp("meters") / "town.gpkg",
+        SimpleNamespace(context=QgsProcessingContext()),
+    )
+    for name in ("meters", "readings", "land_use"):
+        add_to_geopackage(outside_a_run, path, name, getattr(invented, name), CRS, SILENT)
+    return path
 
 
 @pytest.fixture
