@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from .failure import Prediction
 
 KIND = "main"
+# A feature has a curve only where this field is filled.
+NEEDS = "fail_rank"
 # The forecast is summed in single precision.
 _TOLERANCE = 2e-5
 

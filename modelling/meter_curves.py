@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .meters import Profiling
 
 KIND = "meter"
+# A feature has a curve only where this field is filled.
+NEEDS = "daily_l"
 _CHECKED = ("profile", "prof_dist", "daily_l", "coverage", "leak_lph", "leak_m3")
 
 

@@ -23,6 +23,8 @@ from .sewer.sample import Pipes, Sample, class_probabilities
 from .trees import Trees
 
 KIND = "sewer"
+# A feature has a curve only where this field is filled.
+NEEDS = "p_poor"
 # The fields are rounded to six decimals, and a class's chance is the difference of two such numbers.
 _TOLERANCE = 3e-6
 _PER_PIPE = {

@@ -2,50 +2,99 @@
 
 import hashlib
 import os
+import shutil
 import uuid
+from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from urllib.parse import quote
 
-from qgis.core import QgsApplication, QgsProcessingUtils
+from qgis.core import (
+    QgsApplication,
+    QgsExpression,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsProcessingUtils,
+    QgsVariantUtils,
+    QgsVectorLayer,
+)
 
 from ..modelling.errors import InputError
+from ..modelling.files import replacing
+from .guard import Place
 from .run import Run
 
 SUFFIX = ".pipecurves"
 # A link holds the path of a curve file, so that a layer derived into another folder still finds it.
 _LINK = ".link"
 MOST_KEPT, MOST_BYTES = 200, 1024**3
+# This process's latest predictions that have no file of their own: their curves, topic and prefix.
+_adrift: deque[tuple[Path, ModuleType, str]] = deque(maxlen=4)
+_TRIED = 3
 
 
 def profile_folder() -> Path:
     return Path(QgsApplication.qgisSettingsDirPath()) / "pipe_outlook" / "curves"
 
 
-def keep_curves(run: Run, kind: str, arrays: Mapping[str, Any]) -> None:
-    """For the layer OUTPUT. The results stand without their curves, so a failure here is only a warning."""
+def _beside(place: Place | None) -> Path | None:
+    """None for a layer that is temporary or in a database."""
+    temporary = os.path.realpath(QgsProcessingUtils.tempFolder())
+    if place is None or not place.is_file or Path(place.store).is_relative_to(temporary):
+        return None
+    table = f".{quote(place.table, safe='')}" if place.table else ""
+    return Path(f"{place.store}{table}{SUFFIX}")
+
+
+def keep_curves(run: Run, topic: ModuleType, arrays: Mapping[str, Any]) -> None:
+    """For the layer OUTPUT. `topic` is the module that reads them. A failure costs no result, so it only warns."""
     from ..modelling import curve_file
 
-    place, folder = run.destinations.get("OUTPUT"), profile_folder()
-    temporary = os.path.realpath(QgsProcessingUtils.tempFolder())
-    if place and place.is_file and not Path(place.store).is_relative_to(temporary):
-        table = f".{quote(place.table, safe='')}" if place.table else ""
-        path = Path(f"{place.store}{table}{SUFFIX}")
-    else:
-        path = folder / f"{uuid.uuid4().hex}{SUFFIX}"
+    folder = profile_folder()
+    path = _beside(run.destinations.get("OUTPUT")) or folder / f"{uuid.uuid4().hex}{SUFFIX}"
     try:
-        curve_file.save(path, kind, arrays)
+        curve_file.save(path, topic.KIND, arrays)
     except InputError as error:
         run.warn([f"The inspector will have no curves for this result: {error}"])
         return
     run.inform([f"The inspector's curves are in '{path}'."])
     with suppress(OSError):
-        if path.parent != folder:
+        if path.parent == folder:
+            _adrift.appendleft((path, topic, run.prefix()))
+        else:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{hashlib.sha256(bytes(path)).hexdigest()[:32]}{_LINK}").write_bytes(bytes(path))
         _prune(folder)
+
+
+def carry_curves(layer: QgsVectorLayer, place: Place) -> None:
+    """Gives a file that was derived from a temporary prediction, as a chain's results are, its own curve file."""
+    target = _beside(place)
+    if target is None or not _adrift:
+        return
+    from ..modelling.curve_file import Values, search
+
+    for path, topic, prefix in list(_adrift):
+        if layer.fields().lookupField(prefix + topic.NEEDS) < 0:
+            continue
+        request = QgsFeatureRequest().setLimit(_TRIED)
+        request.setFilterExpression(f"{QgsExpression.quotedColumnRef(prefix + topic.NEEDS)} is not null")
+        some = [Values(attributes_of(feature), prefix) for feature in layer.getFeatures(request)]
+        if some and all(search([path], topic.KIND, topic.find, values)[0] for values in some):
+            # Failing that, the profile's copy still serves.
+            with suppress(InputError), replacing(target) as draft:
+                shutil.copyfile(path, draft)
+            return
+
+
+def attributes_of(feature: QgsFeature) -> dict[str, Any]:
+    return {
+        name: None if value is None or QgsVariantUtils.isNull(value) else value
+        for name, value in feature.attributeMap().items()
+    }
 
 
 def curve_files(own: str, others: Iterable[str]) -> list[Path]:

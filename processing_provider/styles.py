@@ -24,6 +24,7 @@ from qgis.PyQt.QtGui import QColor
 
 from ..reports.colours import GREY, best_to_worst
 from .compat import save_style_in_database
+from .curve_store import carry_curves
 from .guard import place_of_layer
 
 _NO_LIMIT = 1e12
@@ -109,6 +110,9 @@ def dress(
     if place.is_file:
         # The project may already show this file as an earlier run left it.
         layer.reload()
+    # A tool that predicts has saved its own curves.
+    if not any(name.endswith(("base_year", "prof_dist")) for name in aliases):
+        carry_curves(layer, place)
     for name, alias in aliases.items():
         layer.setFieldAlias(layer.fields().lookupField(name), alias)
     looks = looks if layer.isSpatial() else []

@@ -148,7 +148,11 @@ def inspect(layer, where, picture=""):
 
 
 JOBS = {
-    "sewer": ("Predict sewer", "sewers", "last_class = 2 and last_insp > base_year - 8 and poor_year < base_year + 25"),
+    "sewer": (
+        "Predict sewer",
+        "prediction",
+        "last_class = 2 and last_insp > base_year - 8 and poor_year < base_year + 25",
+    ),
     "main": ("Predict failure", "mains", "n_past = 3 and p_fail_10 < 0.8"),
     "meter": ("Profile meters", "meters", "alerts = 'leak' and use_type = 'residential' and profile is not null"),
 }
@@ -175,7 +179,9 @@ def tour_the_example():
     for job, (title, picture, where) in JOBS.items():
         layer = run_from_the_menu(title, picture)
         ids[job], found[job] = layer.id(), inspect(layer, where, job)
-        found[job] |= {"style": sorted(layer.renderer().usedAttributes(QgsRenderContext()))}
+        found[job] |= {
+            "style": sorted(layer.renderer().usedAttributes(QgsRenderContext()) & set(layer.fields().names()))
+        }
 
     found["folders"] = list({Path(layer.source()).parent.name for layer in project.mapLayers().values()})
     found["loaded"] = [node.name() for node in project.layerTreeRoot().children()]
@@ -188,6 +194,9 @@ def tour_the_example():
     found["reopened"] = {job: inspect(project.mapLayer(ids[job]), JOBS[job][2]) for job in JOBS}
     found["tools after"] = choose("Run on the example", "Train")
     (dialog,) = shown(processing.gui.AlgorithmDialog.AlgorithmDialog)
+    dialog.resize(900, 720)
+    settle()
+    dialog.grab().save(str(FOLDER / "dialog_sewers.png"))
     found["next model"] = os.path.relpath(dialog.createProcessingParameters()["OUTPUT_MODEL"], FOLDER)
     dialog.close()
 

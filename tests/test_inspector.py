@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback, QgsVariantUtils, QgsVectorLayer
+from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback, QgsVectorLayer
 
 from pipe_outlook.modelling import curve_file, example, sewer, sewer_curves
 from pipe_outlook.modelling.curve_file import Values
@@ -43,7 +43,7 @@ def answers(layer, where="true", most=25, **changed):
     lookup, given, found = Lookup(None), [], []
     lookup.answered.connect(given.append)
     for feature in list(layer.getFeatures(where))[:most]:
-        attributes = {k: None if QgsVariantUtils.isNull(v) else v for k, v in feature.attributeMap().items()} | changed
+        attributes = curve_store.attributes_of(feature) | changed
         lookup.ask(layer, results_in(layer)[0], attributes)
         deadline = time.monotonic() + 60
         while not given and time.monotonic() < deadline:
@@ -97,6 +97,17 @@ def test_a_result_of_qgis_process_and_a_plan_made_from_it(sewer_inputs, tmp_path
             assert last == [values["last_insp"]] or values["last_insp"] is None
     for values, answer in answers(tmp_path / "sewers.gpkg", "p_poor is null", 3):
         assert (answer.page.charts, answer.problem, answer.page.note) == ([], "", values["cond_note"])
+
+
+def test_a_chains_results_take_their_curves_with_them(town_file, tmp_path):
+    outputs = {"risk_map": tmp_path / "a" / "risk.gpkg", "renewal_plan": tmp_path / "b" / "plan.gpkg"}
+    planning = {"CONSEQUENCE": "2", "COST": "$length", "BUDGETS": "900", "YEARS": 2}
+    # That process has another profile folder than the inspector here.
+    run_qgis_process("mainschain", learning_inputs(town_file) | outputs | planning)
+    for values, answer in answers(outputs["risk_map"], "fail_rank > 0", 5):
+        assert line(answer)[5] == pytest.approx(values["p_fail_5"], rel=1e-4)
+    # A renewal plan of the plain pipes has no forecast to draw.
+    assert [path.name for path in tmp_path.glob("*/*.pipecurves")] == ["risk.gpkg.pipecurves"]
 
 
 def test_a_scratch_layer_with_a_prefix(sewer_inputs, empty_profile):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from qgis.core import QgsVariantUtils, QgsVectorLayer
+from qgis.core import QgsVectorLayer
 from qgis.gui import QgsDockWidget
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import (
@@ -18,6 +18,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
+from ..processing_provider.curve_store import attributes_of
 from .inspector_chart import ChartView
 from .inspector_lookup import Answer, Lookup, Result, results_in
 
@@ -129,10 +130,7 @@ class Inspector(QgsDockWidget):
             self._show(Answer(None, self.tr("Select a feature, on the map or in the attribute table.")))
             return
         result = self.results[self.choice.currentIndex()]
-        attributes = {
-            name: None if value is None or QgsVariantUtils.isNull(value) else value
-            for name, value in zip(layer.fields().names(), feature.attributes(), strict=True)
-        }
+        attributes = attributes_of(feature)
         name = _name_of(attributes, feature.id())
         several = self.tr("{name} ({number} of {count:,})").format(name=name, number=self.position + 1, count=len(ids))
         self.title.setText(several if len(ids) > 1 else name)
@@ -143,7 +141,7 @@ class Inspector(QgsDockWidget):
         if results != self.results:
             self.results = results
             self.choice.clear()
-            self.choice.addItems([result.prefix + result.topic.needs for result in results])
+            self.choice.addItems([result.prefix + result.topic.field for result in results])
         self.choice.setVisible(len(results) > 1)
 
     def _show(self, answer: Answer) -> None:

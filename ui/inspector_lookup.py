@@ -99,7 +99,7 @@ class Lookup(QObject):
         from ..modelling.curve_file import Values, search
 
         values, files = Values(self.attributes, self.result.prefix), self.files
-        if not values.text(self.result.topic.needs):
+        if not values.text(module.NEEDS):
             self._answer(None, "")
             return
         self.pending = self.worker.submit(lambda: search(curve_files(*files), module.KIND, module.find, values))

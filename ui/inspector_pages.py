@@ -43,10 +43,10 @@ class Page:
 
 @dataclass(frozen=True)
 class Topic:
-    """`module` finds the curves, after `libraries`. A feature whose field `needs` is empty has none."""
+    """`module` finds the curves, after `libraries`. `field` names the result where a layer has several."""
 
     fields: Sequence[Field]
-    needs: str
+    field: str
     module: str
     libraries: Sequence[str]
     page: Callable[["Values", Any], Page]

@@ -67,7 +67,7 @@ class PredictFailure(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
-        from ...modelling.main_curves import KIND, curve_arrays
+        from ...modelling import main_curves
         from ...reports.failure import prediction_report
         from ..sinks import fields_to_keep, write_layer
 
@@ -87,7 +87,7 @@ class PredictFailure(Algorithm):
                 )
             if path := run.output_file("OUTPUT_MODEL"):
                 prediction.model.save(path)
-        keep_curves(run, KIND, curve_arrays(prediction))
+        keep_curves(run, main_curves, main_curves.curve_arrays(prediction))
         run.give_numbers(self.numbers, prediction.numbers)
 
 

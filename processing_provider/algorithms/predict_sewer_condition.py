@@ -59,9 +59,9 @@ class PredictSewerCondition(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
+        from ...modelling import sewer_curves
         from ...modelling.horizons import read_horizons
         from ...modelling.sewer import ConditionModel
-        from ...modelling.sewer_curves import KIND, predict_with_curves
         from ...reports.sewer import prediction_report
         from ..sinks import fields_to_keep, write_layer
 
@@ -70,7 +70,7 @@ class PredictSewerCondition(Algorithm):
         horizons, kept = read_horizons(run.items("HORIZONS")), fields_to_keep(run, "OUTPUT", "PIPES", self.fields)
 
         pipes, inspections = read_for_model(run, model, progress.part(0, 0.3))
-        prediction, curves = predict_with_curves(
+        prediction, curves = sewer_curves.predict_with_curves(
             model,
             pipes.frame,
             inspections,
@@ -85,7 +85,7 @@ class PredictSewerCondition(Algorithm):
         with run.reporting(lambda: prediction_report(prediction), progress.part(0.6, 0.65, "Saving the results")):
             looks = _looks(prediction, run.prefix())
             write_layer(run, "OUTPUT", pipes, kept, prediction.table, prediction.fields, looks, progress.part(0.65, 1))
-        keep_curves(run, KIND, curves)
+        keep_curves(run, sewer_curves, curves)
 
 
 def _log(run: Run, prediction: "Prediction") -> None:

@@ -81,7 +81,7 @@ class ProfileMeters(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
-        from ...modelling.meter_curves import KIND, curve_arrays
+        from ...modelling import meter_curves
         from ...modelling.meters import MeterFields, ProfileModel, Rows, profile_hours, profile_meters
         from ...reports.meters import meter_report
         from ..meter_layers import MeterLayer, reading_rows, write_meters
@@ -118,7 +118,7 @@ class ProfileMeters(Algorithm):
             write_table(run, "OUTPUT_PROFILES", hours, PROFILE_HOURS, progress.muted())
             if result.model and run.output_file("OUTPUT_MODEL"):
                 result.model.save(run.output_file("OUTPUT_MODEL"))
-        keep_curves(run, KIND, curve_arrays(result, hours))
+        keep_curves(run, meter_curves, meter_curves.curve_arrays(result, hours))
         run.give_numbers(self.numbers, result.figures)
 
 
