@@ -87,9 +87,9 @@ def answer(kind, respond):
     return asked
 
 
-def open_example():
+def open_example(folder="my example"):
     def accept(dialog):
-        dialog.findChild(QgsFileWidget).setFilePath(str(FOLDER / "my example"))
+        dialog.findChild(QgsFileWidget).setFilePath(str(FOLDER / folder))
         dialog.grab().save(str(FOLDER / "open_example.png"))
         dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Open).click()
 
@@ -162,6 +162,13 @@ def tour_the_example():
     project, found = QgsProject.instance(), {"platform": QgsApplication.platformName()}
     iface.mainWindow().resize(1400, 900)
     found["tools before"] = choose("Run on the example", "Predict sewer")
+
+    (FOLDER / "town.gpkg").write_text("my own town")
+    for folder in (".", "town.gpkg/inside a file"):
+        open_example(folder)
+        wait_until(lambda: plugins["pipe_outlook"].menu.example().task is None)
+        found.setdefault("refusals", []).append(iface.messageBar().currentItem().text())
+    found["own town"] = (FOLDER / "town.gpkg").read_text()
 
     project.setTitle("my unsaved work")
     project.addMapLayer(QgsVectorLayer("Point", "my scratch layer", "memory"))

@@ -42,6 +42,12 @@ def test_the_example_replaces_a_project_only_with_consent(found):
     assert found["example"] == ["breaks", "inspections", "mains", "meters", "readings", "sewers"]
 
 
+def test_an_unfit_folder_is_refused(found):
+    assert "is not the example town" in found["refusals"][0]
+    assert "could not be written" in found["refusals"][1]
+    assert found["own town"] == "my own town"
+
+
 def test_the_filled_in_tools_follow_the_example_and_overwrite_nothing(found):
     assert (found["tools before"], found["tools after"]) == (False, True)
     assert found["folders"] == ["my example"]

@@ -107,7 +107,7 @@ def test_a_chains_results_take_their_curves_with_them(town_file, tmp_path):
     for values, answer in answers(outputs["risk_map"], "fail_rank > 0", 5):
         assert line(answer)[5] == pytest.approx(values["p_fail_5"], rel=1e-4)
     # A renewal plan of the plain pipes has no forecast to draw.
-    assert [path.name for path in tmp_path.glob("*/*.pipecurves")] == ["risk.gpkg.pipecurves"]
+    assert [path.parent.name for path in tmp_path.glob("*/*.pipecurves")] == ["a"]
 
 
 def test_a_scratch_layer_with_a_prefix(sewer_inputs, empty_profile):
