@@ -114,5 +114,6 @@ def note_facts(notes: Notes, facts: pd.DataFrame, leaks: pd.DataFrame, profiled:
     for name, reason in REPAIRS.items():
         counted(name, reason)
     counted("conflicts", "repeated readings disagreed, and the last file's highest was used")
+    counted("codes", "codes for a missed reading, such as -9999, were left out")
     counted("strays", "readings over a year from the rest were left out")
     counted("no_time", "readings without a time were left out")

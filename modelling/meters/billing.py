@@ -12,7 +12,7 @@ from ..columns import Table, category_key, match_ids, read_categories, read_ids,
 from ..errors import InputError, listed
 
 _NOT_HOME = re.compile(
-    r"^(non|not|no|nicht)\W?(resid|dom|house|wohn|haush)|commerc|comerc|industr|office|retail|shop|business|gewerb"
+    r"(non|not|^no|nicht)\W?(resid|dom|house|wohn|haush)|commerc|comerc|industr|office|retail|shop|business|gewerb"
     r"|büro|school|institut|irrigat|warehouse"
 )
 _HOME = re.compile(

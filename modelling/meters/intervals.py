@@ -10,7 +10,9 @@ from .clock import DAY, HOUR
 
 # A longer interval says nothing about the single hours in it.
 LONGEST_MEASURED = 1.6
-_STRAY_READINGS = 24
+_STRAY_READINGS, _LONGEST_STILL = 24, 3 * DAY
+_LOW_CODES = (-1.0, -9.0, -99.0, -999.0, -9999.0, -99999.0, -999999.0, -32768.0)
+_HIGH_CODES = (9999.0, 32767.0, 65535.0, 99999.0, 999999.0, 9999999.0, 2147483647.0, 4294967295.0)
 
 
 class Intervals(NamedTuple):
@@ -24,14 +26,14 @@ class Intervals(NamedTuple):
 @kernel
 def one_per_stamp(
     time: Ints, value: Floats, sheet: Ints, doubled: Ints, adds_up: bool
-) -> tuple[Ints, Floats, int, int]:
-    """Readings in order of time without their repeats, how many repeated, and how many of those disagreed.
+) -> tuple[Ints, Floats, int, int, int]:
+    """Readings in order of time without their repeats; how many repeated, disagreed, and did so within one sheet.
 
     The later file wins, and within it the higher value. In the hour that the clock shows twice, two volumes add up,
     unless the rows before it are doubled too.
     """
     times, values = np.empty_like(time), np.empty_like(value)
-    kept = repeats = conflicts = start = 0
+    kept = repeats = conflicts = clashes = start = 0
     rows_before = 1
     while start < len(time):
         end, last, rows, high, low = start + 1, sheet[start], 1, value[start], value[start]
@@ -47,13 +49,45 @@ def one_per_stamp(
                 twice |= hour <= time[start] < hour + HOUR
         if not twice:
             rows_before = rows
+            clashes += high != low
             for row in range(start + 1, end):
                 repeats += 1
                 conflicts += value[row] != value[start]
         times[kept], values[kept] = time[start], high + low if twice and adds_up else high
         kept += 1
         start = end
-    return times[:kept], values[:kept], repeats, conflicts
+    return times[:kept], values[:kept], repeats, conflicts, clashes
+
+
+@kernel
+def error_codes(value: Floats, is_register: bool) -> Flags:
+    """Values that stand for a missed reading. In a register, so do zeros from which it does not count on."""
+    codes, before, zeros = np.zeros(len(value), dtype=np.bool_), 0.0, 0
+    for index in range(len(value)):
+        now = value[index]
+        if now < 0 or (now >= _HIGH_CODES[0] and not is_register):
+            codes[index] = now in _LOW_CODES or now in _HIGH_CODES
+        elif is_register and now == 0 and before > 0:
+            zeros += 1
+        elif is_register:
+            if now >= before:
+                codes[index - zeros : index] = True
+            before, zeros = now, 0
+    codes[len(value) - zeros :] = True
+    return codes
+
+
+def with_zeros(time: Ints, value: Floats, skipped: Ints) -> tuple[Ints, Floats]:
+    """Volumes with a zero for each step that was left out. A silence of days is still a gap."""
+    apart = np.diff(time)
+    if not len(apart):
+        return time, value
+    step = max(int(np.quantile(apart, 0.25, method="lower")), 60)
+    steps = np.append(np.where(apart <= _LONGEST_STILL, np.round(apart / step).clip(1), 1), 1).astype(np.int64)
+    place = np.arange(steps.sum()) - np.repeat(np.cumsum(steps) - steps, steps)
+    times, values = np.repeat(time, steps) + place * step, np.where(place == 0, np.repeat(value, steps), 0.0)
+    real = (place == 0) | ~np.isin(times - times % HOUR, skipped)
+    return times[real], values[real]
 
 
 def without_strays(time: Ints) -> slice:

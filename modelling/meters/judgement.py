@@ -46,7 +46,7 @@ class Judgement:
             self.billed[:] = [types.get(name) for name in facts.index]
         self.looks_home = np.zeros(len(facts), dtype=bool)
         self.looks_home[self.shaped] = looks_like_home(
-            found.weeks[self.shaped], self.daily[self.shaped] >= limits.bulk_daily_l
+            found.weeks[self.shaped], alerts.is_bulk(facts, limits)[self.shaped]
         )
         known = model.home_types if model else {}
         self.homes = home_types(self.billed, self.looks_home, self.shaped, fields.residential, known)

@@ -48,6 +48,8 @@ def find_leaks(intervals: Intervals, step: float, limits: Thresholds) -> Leaks:
     before = minima[: len(minima) - int((end - begin[start]) // DAY) - 1] if start >= 0 else minima
     before = before[before >= 0]
     habit = np.mean(before >= limits.leak_lph) >= _HABIT if len(before) >= _LEAST_BASELINE_DAYS else start >= 0
+    # Three dry nights, and none other, show that the flow is new. Two could be a weekend.
+    habit &= not (len(before) >= 3 and before.max() < limits.leak_lph)
     rise = _risen_minimum(minima, end, step, limits) if habit else Leak()
     last = begin[earlier_end] if earlier else np.nan
     return Leaks(running, rise, bool(habit), float(np.nanmedian(minima)) if habit else 0.0, earlier, last)
@@ -80,7 +82,7 @@ def _runs(
     for index in range(len(flow)):
         if measured[index]:
             # Stamps wander by seconds.
-            runs = flow[index] >= 0.98 * least
+            runs = flow[index] >= 0.98 * least or (seen >= 20 and _is_made_up(flow, start, index))
         elif np.isnan(flow[index]):
             runs = hours[index] <= _LONGEST_UNKNOWN
         else:
@@ -100,6 +102,20 @@ def _runs(
             length += hours[index]
     is_leak = length >= least_hours - 0.1 and seen >= least_hours / 2 - 0.1 and at_night
     return start if is_leak else -1, earlier, earlier_end
+
+
+@kernel
+def _is_made_up(flow: Floats, start: int, index: int) -> bool:
+    """Whether a still window is a reading carried forward: within two more, the run's missing water arrives."""
+    lowest = np.inf
+    for earlier in range(max(start, index - 24), index):
+        if flow[earlier] > 0:
+            lowest = min(lowest, flow[earlier])
+    still = 2 if flow[index - 1] == 0 else 1
+    for later in range(index + 1, min(index + 4 - still, len(flow))):
+        if flow[later] != 0:
+            return flow[index] == 0 and flow[later] >= 0.9 * lowest * (later - index + still)
+    return False
 
 
 def _running_leak(begin: Ints, hours: Floats, flow: Floats, measured: Flags) -> Leak:

@@ -1,17 +1,20 @@
 """What the stored times and values mean: which clock, registers or volumes, and which end of its step a stamp is."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Flags, Floats, Ints
 from ..errors import InputError
 from ..fields.meters import FLOW_UNITS
-from .clock import DAY, Clock
+from .clock import DAY, HOUR, Clock
 from .exports import ExportFormat, Part, Store
 from .intervals import LONGEST_MEASURED
 
 _ENOUGH_VOTES = 200
+_START, _END = re.compile(r"start|begin|\bfrom\b|\bvon\b"), re.compile(r"(?<![a-z])end|end$|\bto\b|\bbis\b")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Meaning:
     utc: Flags
     is_register: bool
     at_start: bool
+    omits_zeros: bool = False
 
     @property
     def is_flow(self) -> bool:
@@ -43,7 +47,8 @@ class Meaning:
         if self.is_register:
             return f"The values were read as registers, in {self.unit}."
         kind, end = "flows" if self.is_flow else "volumes", "start" if self.at_start else "end"
-        return f"The values were read as {kind}, in {self.unit}, stamped at the {end} of each step."
+        zeros = " No value is 0 and the nights are missing, so missing steps count as 0." if self.omits_zeros else ""
+        return f"The values were read as {kind}, in {self.unit}, stamped at the {end} of each step.{zeros}"
 
 
 def find_meaning(store: Store, given: ExportFormat) -> Meaning:
@@ -51,15 +56,43 @@ def find_meaning(store: Store, given: ExportFormat) -> Meaning:
     utc = np.array([query.utc for query in store.queries])
     clock = Clock.of(given.time_zone, first, last)
     ends = np.array([first, last])
-    # An export of whole days runs from 00:00 to 23:00 if stamped at the start, and from 01:00 to 00:00 if not.
-    at_start = any(a % DAY == 0 and b % DAY != 0 for a, b in ([ends, clock.local(ends)] if utc.all() else [ends]))
-    at_start = at_start if given.stamps_at == "auto" else given.stamps_at == "start"
+    firsts = [first, int(clock.local(ends)[0])] if utc.all() else [first]
+    at_start = _stamped_at_start(store, firsts) if given.stamps_at == "auto" else given.stamps_at == "start"
     meaning = Meaning(given.unit, clock, utc, given.values == "register", at_start)
     if meaning.is_flow and meaning.is_register:
         raise InputError(f"A register counts a volume, but UNIT is the flow {given.unit}. Change UNIT or VALUES.")
-    if given.values != "auto" or meaning.is_flow:
-        return meaning
-    return replace(meaning, is_register=_holds_registers(store, meaning))
+    if given.values == "auto" and not meaning.is_flow:
+        meaning = replace(meaning, is_register=_holds_registers(store, meaning))
+    return replace(meaning, omits_zeros=not meaning.is_register and _omits_zeros(store.part(0)))
+
+
+def _stamped_at_start(store: Store, firsts: list[int]) -> bool:
+    """By the column's name. Else a first stamp just after midnight, or off the clock's grid, is the end of a step."""
+    layout = store.queries[0].layout
+    name = " ".join(layout.sheet.header[column] for column in layout.time).casefold()
+    if (starts := bool(_START.search(name))) != bool(_END.search(name)):
+        return starts
+    return any(first % DAY == 0 for first in firsts) or not any(
+        0 < first % DAY <= HOUR or first % 300 for first in firsts
+    )
+
+
+def _omits_zeros(part: Part) -> bool:
+    """No value is zero, and the quietest hour of the day has far fewer rows than the busiest."""
+    rows = np.bincount(part.time // HOUR % 24, minlength=24)
+    is_hourly = np.count_nonzero(rows) >= 12
+    return bool(is_hourly and rows.min() < 0.6 * rows.max() and rows.max() >= 14 and (part.value != 0).all())
+
+
+def refuse_clashes(store: Store, facts: pd.DataFrame) -> None:
+    """A few readings of one meter and time may disagree. Where many do, they are different things."""
+    layout, readings = store.queries[0].layout, facts["readings"].sum()
+    by_file_name = layout.meter is None and len(layout.ids) == 1
+    if facts["clashes"].sum() > 0.2 * readings or (by_file_name and facts["conflicts"].sum() > 0.5 * readings):
+        raise InputError(
+            f"Many readings have the same meter and time but different values ({layout}). Keep one channel only, give "
+            "12-hour times their AM or PM, and give files that are named after their meter different names."
+        )
 
 
 def _holds_registers(store: Store, meaning: Meaning) -> bool:

@@ -15,7 +15,7 @@ from .billing import Locations, MeterFields, read_locations
 from .clock import find_zone
 from .exports import ExportFormat, Rows, open_store
 from .judgement import Judgement
-from .meaning import find_meaning, refuse_coarse
+from .meaning import find_meaning, refuse_clashes, refuse_coarse
 from .model import ProfileModel
 from .quality import describe
 from .result import Profiling
@@ -45,6 +45,7 @@ def profile_meters(
             factors = located.per_meter(located.multiplier).to_dict() if located else {}
             meaning = find_meaning(store, given)
             found = survey(store, meaning, factors, limits, progress.part(0.5, 0.9, "Following each meter"))
+            refuse_clashes(store, found.facts)
             refuse_coarse(found.facts["step_hours"].to_numpy())
             quality = describe(store, meaning, found.facts)
         found, rows = _with_locations(found, located)

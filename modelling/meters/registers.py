@@ -116,7 +116,9 @@ def _drop_jumps(edges: Ints, litres: Floats) -> int:
         flow = flows[index + 1]
         if litres[index] > _IMPOSSIBLE_LPH and flow > 10 * max(flows[index], flows[index + 2]):
             over_days = edges[index + 1] - edges[index] > DAY
-            if flow > (max(2 * top[4], 100.0) if over_days else max(10 * top[4], _IMPOSSIBLE_LPH)):
+            # A tank that is filled every week is no fault.
+            recurs = not over_days and 0.7 * flow < top[2] and top[0] < 1.5 * flow
+            if not recurs and flow > (max(2 * top[4], 100.0) if over_days else max(10 * top[4], _IMPOSSIBLE_LPH)):
                 litres[index] = np.nan
                 dropped += 1
     return dropped

@@ -11,7 +11,7 @@ from ..arrays import Flags, Floats, Ints
 from ..fields.meters import UNITS, Thresholds
 from ..progress import Progress
 from ..threads import in_threads
-from .clock import EPOCH_HOUR_OF_WEEK, HOUR, WEEK_HOURS
+from .clock import DAY, EPOCH_HOUR_OF_WEEK, HOUR, WEEK_HOURS
 from .exports import Part, Store
 from .faults import find_burst, still_hours
 from .hourly import WHOLE, to_hours
@@ -20,8 +20,10 @@ from .intervals import (
     Intervals,
     as_register,
     elapsed_hours,
+    error_codes,
     one_per_stamp,
     resolution,
+    with_zeros,
     without_strays,
 )
 from .leaks import find_leaks
@@ -34,7 +36,9 @@ LEAST_HOURS = 2 * WEEK_HOURS - 3
 _BATCH_HOURS = 200_000
 # What a meter with too few readings has, and so a list of all facts. Times are local seconds.
 _NOTHING: dict[str, Any] = {
-    **dict.fromkeys(["readings", "repeats", "conflicts", "strays", "earlier_leaks", "week_start", *REPAIRS], 0),
+    **dict.fromkeys(
+        ["readings", "repeats", "conflicts", "clashes", "codes", "strays", "earlier_leaks", "week_start", *REPAIRS], 0
+    ),
     **dict.fromkeys(["first", "last", "step_hours", "resolution", "litres", "hours", "measured_hours"], np.nan),
     **dict.fromkeys(["flow_lph", "flow_since", "flow_litres", "rise_lph", "rise_since", "rise_litres"], np.nan),
     **dict.fromkeys(["earlier_end", "burst_since", "burst_litres", "still_hours", "night_lph", "fallen"], np.nan),
@@ -116,15 +120,19 @@ def meter_intervals(
 ) -> Intervals | None:
     """A meter's repaired intervals, if it has any. What was found on the way is added to `facts`."""
     time, value, sheet = meaning.in_order(part, meter)
+    if (codes := error_codes(value, meaning.is_register)).any():
+        facts["codes"], time, value, sheet = int(codes.sum()), time[~codes], value[~codes], sheet[~codes]
     if not len(time):
         return None
     clock = meaning.clock
-    time, value, facts["repeats"], facts["conflicts"] = one_per_stamp(
+    time, value, facts["repeats"], facts["conflicts"], facts["clashes"] = one_per_stamp(
         time, value, sheet, clock.doubled, not meaning.is_register
     )
     kept = without_strays(time)
     facts["strays"] = len(time) - (kept.stop - kept.start)
     time, value = time[kept], value[kept]
+    if meaning.omits_zeros:
+        time, value = with_zeros(time, value, clock.skipped)
     facts.update(readings=len(time), first=time[0], last=time[-1])
     if len(time) < 2:
         return None
@@ -179,7 +187,9 @@ def _judge(intervals: Intervals, limits: Thresholds, facts: dict[str, Any]) -> t
     if burst_litres:
         usual[burst:burst_end] = use[burst - WEEK_HOURS : burst_end - WEEK_HOURS]
         facts.update(burst_since=(end - count + burst) * HOUR, burst_litres=burst_litres)
-    leak = leaks.rise if leaks.habit else leaks.flow
+    # A flow that began in the first week has too little past to be told from a habit, and must not shape the week.
+    began_in_view = DAY / 4 < leaks.flow.since - edges[0] < 8 * DAY
+    leak = leaks.rise if leaks.habit and (leaks.rise.lph > 0 or not began_in_view) else leaks.flow
     if leak.lph > 0:
         leaking = usual[max(int(leak.since // HOUR) - (end - count), 0) :]
         np.maximum(leaking - leak.lph, 0, out=leaking)

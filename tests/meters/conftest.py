@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from qgis.core import QgsProcessingContext
+from towns import town
 
 from pipe_outlook.modelling.example.meters import invent_meters
 from pipe_outlook.modelling.example.streets import lay_out
@@ -32,8 +33,8 @@ def meter_town(qgis, invented, tmp_path_factory):
         tmp_path_factory.mktemp("meters") / "town.gpkg",
         SimpleNamespace(context=QgsProcessingContext()),
     )
-    for name in ("meters", "readings", "land_use"):
-        add_to_geopackage(outside_a_run, path, name, getattr(invented, name), CRS, SILENT)
+    for name, frame in (vars(invented) | {"sewers": town(600).sewers}).items():
+        add_to_geopackage(outside_a_run, path, name, frame, CRS, SILENT)
     return path
 
 

@@ -24,7 +24,9 @@ _VOLUME = re.compile(r"consum|consom|volum|usage|^use|diff|delta|verbrauch|lit(r
 _FLOW = re.compile(r"flow|rate|durchfluss|caudal|d[ée]bit|portata")
 _VALUE = re.compile(r"value|wert|val(eu|o)r")
 _ASIDE = re.compile(r"|fid|ogcfid|objectid|row|unnamed\d*|indexlevel\d|units?|einheit|status|quality|flags?|weekday")
-_SUM = re.compile(r"total|sum|summe|gesamt")
+_SUM = re.compile(r"(grand)?total|sum|summe|gesamt(summe)?")
+_NO_VALUE = re.compile(r".*(id|nr|no|number|type|cost|price|amount(due|paid)|charge)")
+_UNIT = re.compile(r"units?|uom|einheit")
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' ’\u00a0\u202f]*([eE][-+]?\d+)?")
 _HOUR_HEADING = re.compile(r"(?:h|he|hr|hour)?[ _]?(\d\d?)(?::(\d\d)(?::00)?)?(?: ?h| ?- ?\d\d?:\d\d)?", re.IGNORECASE)
 
@@ -64,6 +66,9 @@ class Layout:
         """The named columns that have no role."""
         used = {self.meter, *self.time, *self.values}
         return [name for column, name in enumerate(self.sheet.header) if name and column not in used]
+
+    def unit_column(self) -> int | None:
+        return next((column for column, name in enumerate(self.sheet.header) if _UNIT.fullmatch(_key(name))), None)
 
     def __str__(self) -> str:
         names = self.sheet.header
@@ -236,10 +241,19 @@ class _Columns:
         # Ids come round again or stay, while a register moves on.
         return len(set(cells)) <= len(cells) / 10 or len({len(cell) for cell in cells}) == 1
 
+    def _is_no_value(self, index: int) -> bool:
+        """An id, a price, or a column that counts the rows."""
+        cells = self.sheet.cells(index)[:50]
+        counts = len(cells) > 5 and all(
+            a.isdigit() and b.isdigit() and int(b) - int(a) == 1 for a, b in pairwise(cells)
+        )
+        return counts or bool(_NO_VALUE.fullmatch(self.keys[index]))
+
     def value(self) -> int:
         if self.given.value_column:
             return self.named(self.given.value_column, "VALUE_COLUMN")
         numbers = [index for index in self.free if _mostly(_NUMBER, self.sheet.cells(index))]
+        numbers = [index for index in numbers if not self._is_no_value(index)] or numbers
         numbers = numbers or [index for index in self.free if self.names_a_value(index)]
         wishes = [_VOLUME, _VALUE] if self.given.values == "volume" else [_REGISTER, _VOLUME, _VALUE]
         for words in [_FLOW, _VALUE] if self.given.unit in FLOW_UNITS else wishes:

@@ -1,5 +1,6 @@
 """Each sheet as a query with a row per reading: id, time and value."""
 
+import re
 from dataclasses import dataclass
 
 import duckdb
@@ -13,6 +14,13 @@ from .values import id_sql, number_sql
 
 # The SQL here is made of column positions, numbers and `literal` texts, which is why Bandit is told to pass it.
 
+_SPELLINGS = {
+    "litres": r"l|ltr?|lit(re|er)s?",
+    "m³": r"m\^?[3³]|cbm|kl",
+    "gallons": r"gal(lons?)?",
+    "ft³": r"ft[3³]|cf",
+}
+
 
 @dataclass(frozen=True)
 class Query:
@@ -22,6 +30,7 @@ class Query:
 
 
 def make_queries(database: duckdb.DuckDBPyConnection, layouts: list[Layout], given: ExportFormat) -> list[Query]:
+    _refuse_mixed_units(database, layouts)
     orders = _date_orders(database, layouts, given)
     queries = [_query(layout, day_first, given) for layout, day_first in zip(layouts, orders, strict=True)]
     for query in queries:
@@ -31,6 +40,24 @@ def make_queries(database: duckdb.DuckDBPyConnection, layouts: list[Layout], giv
                 "but people use water by their own clock. Set TIME_ZONE to the town's, such as Europe/Madrid."
             )
     return queries
+
+
+def _refuse_mixed_units(database: duckdb.DuckDBPyConnection, layouts: list[Layout]) -> None:
+    """By what the files say themselves, in a column of units or in brackets after the values' name."""
+    stated = set()
+    for layout in layouts:
+        sheet, column = layout.sheet, layout.unit_column()
+        stated |= {text for value in layout.values for text in re.findall(r"[(\[](.*?)[)\]]", sheet.header[value])}
+        if column is not None:
+            found = database.sql(f"FROM {sheet.relation}").select(sheet.text(column)).distinct().limit(50).fetchall()
+            stated |= {text for (text,) in found if text}
+    units = {
+        name for name, spelling in _SPELLINGS.items() for text in stated if re.fullmatch(spelling, text.strip(), re.I)
+    }
+    if len(units) > 1:
+        raise InputError(
+            f"The readings are in {' and '.join(sorted(units))}. Convert them, or run each unit on its own."
+        )
 
 
 def _date_orders(database: duckdb.DuckDBPyConnection, layouts: list[Layout], given: ExportFormat) -> list[bool]:

@@ -12,6 +12,7 @@ from ...errors import InputError
 from .sheets import Sheet
 
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_ENGLISH_UNITS, _ENGLISH = ("gal_us", "gal_uk", "ft3"), re.compile(r"-?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?")
 _SPACES = "[\\s\u00a0\u202f''’]"
 
 
@@ -23,6 +24,8 @@ def number_sql(sheet: Sheet, columns: Sequence[int], text: str, unit: str) -> st
     name = sheet.header[columns[0]]
     column = Table(pd.DataFrame({name: pd.Series(cells, dtype=object)}), sheet.name).column(name)
     marked = [cell for cell in column.values if "." in cell or "," in cell]
+    if unit in _ENGLISH_UNITS and all(map(_ENGLISH.fullmatch, marked)):
+        return f"try_cast(replace({text}, ',', '') AS DOUBLE)"
     if unit == "l" and marked and all(map(_MAYBE_THOUSANDS.fullmatch, marked)) and len(marked) == len(column.values):
         raise InputError(
             f"'{sheet.name}' has values such as '{marked[0]}' litres, where the mark could stand for decimals or for "
