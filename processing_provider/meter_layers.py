@@ -13,10 +13,11 @@ from ..modelling.fields.meters import METERS
 from ..modelling.meters import MeterFields, Profiling, Rows
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
+from .field_clash import fields_to_keep
 from .frames import BATCH, Layer, feature_batches, garbage_collection_paused, read_layer
 from .meter_styles import MeterLook
 from .run import Run
-from .sinks import fields_to_keep, fill_sink, key_options, qgs_field, qgs_fields, rows_of, style_later, write_table
+from .sinks import fill_sink, key_options, qgs_field, qgs_fields, rows_of, style_later, write_table
 from .sources import Source
 
 

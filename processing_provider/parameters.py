@@ -130,5 +130,8 @@ def report(help_text: str) -> Parameter:
 
 
 def output_layer(name: str, label: str, help_text: str, table: bool = False, optional: bool = False) -> Parameter:
+    """An optional map layer is off by default, as it would load on top of the main result."""
     kind = Qgis.ProcessingSourceType.Vector if table else Qgis.ProcessingSourceType.VectorAnyGeometry
-    return _helped(QgsProcessingParameterFeatureSink(name, label, kind, optional=optional), help_text)
+    return _helped(
+        QgsProcessingParameterFeatureSink(name, label, kind, None, optional, table or not optional), help_text
+    )

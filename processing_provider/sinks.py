@@ -23,14 +23,13 @@ from qgis.core import (
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QDate, QMetaType
 
-from ..modelling.columns.column import SHAPEFILE_NAME_LENGTH
-from ..modelling.errors import InputError, listed
+from ..modelling.errors import InputError
 from ..modelling.fields import Field
-from ..modelling.fields.ownership import own_fields
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
 from .compat import finalize
+from .field_clash import refuse_clash
 from .frames import BATCH, Layer, garbage_collection_paused, in_batches
 from .rollback import undone_on_failure
 from .run import Run
@@ -38,32 +37,6 @@ from .sources import Source
 from .styles import Look, dress
 
 _TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
-
-
-def fields_to_keep(run: Run, name: str, layer_name: str, declared: Sequence[Field]) -> list[int]:
-    """The input's fields less those of an earlier run. Called before the work, so that a clash stops it early."""
-    source, prefix = run.layers[layer_name], run.prefix()
-    names = source.fields.names()
-    ours, fixed = own_fields(names, declared, prefix), [field for field in declared if not field.placeholder]
-    if prefix and name in run.destinations and run.destinations[name].suffix == ".shp":
-        raise InputError(
-            f"With PREFIX, the new field names are longer than a Shapefile's {SHAPEFILE_NAME_LENGTH} characters. "
-            "Save to a GeoPackage."
-        )
-    kept = [index for index, found in enumerate(names) if found not in ours]
-    _refuse_clash(run, layer_name, kept, fixed)
-    return kept
-
-
-def _refuse_clash(run: Run, layer_name: str, kept: list[int], added: Sequence[Field]) -> None:
-    source = run.layers[layer_name]
-    new = {(run.prefix() + field.name).casefold() for field in added}
-    taken = [found for index in kept if (found := source.fields.at(index).name()).casefold() in new]
-    if taken:
-        raise InputError(
-            f"'{source.name}' already has the field {listed(taken)}, which this tool would add. "
-            "Set PREFIX, for example to po_, so that both are kept."
-        )
 
 
 def write_layer(
@@ -78,7 +51,7 @@ def write_layer(
 ) -> None:
     """The layer's features in their order, with the `kept` fields and the `added` ones from `table`."""
     source, prefix = layer.source, run.prefix()
-    _refuse_clash(run, next(key for key, found in run.layers.items() if found is source), kept, added)
+    refuse_clash(run, next(key for key, found in run.layers.items() if found is source), kept, added)
     fields = qgs_fields([*map(source.fields.at, kept), *(qgs_field(field, prefix) for field in added)])
     table = table[[field.name for field in added]]
     place = run.destinations.get(name)

@@ -25,39 +25,6 @@ def wait_until(condition, seconds=120):
         time.sleep(0.01)
 
 
-def run_dialog(algorithm, parameters):
-    dialog = processing.createAlgorithmDialog(f"pipeoutlook:{algorithm}", parameters)
-    dialog.resize(1000, 900)
-    dialog.show()
-    QgsApplication.processEvents()
-    dialog.grab().save(str(FOLDER / f"{algorithm}.png"))
-    shown, finished = dialog.createProcessingParameters(), []
-    dialog.algorithmFinished.connect(lambda *_: finished.append(True))
-    dialog.runButton().click()
-    wait_until(lambda: finished and dialog.runButton().isEnabled())
-    dialog.close()
-    return shown
-
-
-def use_the_plugin():
-    from pipe_outlook.tools.demo.sewers import training_inputs
-
-    project, inputs = QgsProject.instance(), training_inputs(os.environ["TOWN"])
-    layers = {
-        name: project.addMapLayer(QgsVectorLayer(inputs[name], name.lower())) for name in ("PIPES", "INSPECTIONS")
-    }
-    del inputs["GRADE"]
-    model = str(FOLDER / "sewers.pipemodel")
-    shown = run_dialog("trainconditionmodel", inputs | layers | {"OUTPUT_MODEL": model})
-    run_dialog("predictsewercondition", layers | {"MODEL": model})
-    (result,) = project.mapLayersByName("Sewer condition")
-    iface.mapCanvas().zoomToFullExtent()
-    iface.mapCanvas().waitWhileRendering()
-    iface.mainWindow().grab().save(str(FOLDER / "desktop.png"))
-    styled_by = result.renderer().classAttribute()
-    return {"layer": result.name(), "styled by": styled_by, "features": result.featureCount(), "grade": shown["GRADE"]}
-
-
 def choose(*texts):
     """Follows the plugin's menu by the beginnings of its entries."""
     menu = iface.mainWindow().findChild(QMenu, "pipe_outlook_menu")
@@ -226,7 +193,7 @@ def main():
     errors = []
     sys.excepthook = lambda *error: errors.append("".join(traceback.format_exception(*error)))
     try:
-        found = use_the_plugin() if "TOWN" in os.environ else tour_the_example()
+        found = tour_the_example()
         assert not errors
     except Exception:
         found = "".join([*errors, traceback.format_exc()])

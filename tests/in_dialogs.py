@@ -2,11 +2,13 @@
 
 import json
 import os
+import time
 import traceback
 from pathlib import Path
 
 import processing
-from qgis.core import QgsProject, QgsVectorLayer
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QTimer
 
 
@@ -19,6 +21,21 @@ def suggested(algorithm, layers, parameters=None):
     return {name: value for name in fields if (value := wrappers[name].parameterValue())}
 
 
+def in_batch_mode(sewers):
+    """Opens every tool's batch dialog, and runs one on two rows. Gives the legends of the saved results."""
+    tools = QgsApplication.processingRegistry().providerById("pipeoutlook").algorithms()
+    dialogs = {tool.name(): BatchAlgorithmDialog(tool.create(), None) for tool in tools}
+    paths = [str(Path(os.environ["FOLDER"], f"risk{number}.gpkg")) for number in (1, 5)]
+    common = {"INPUT": sewers, "LIKELIHOOD": "depth", "LIKELIHOOD_BOUNDS": "1,2,3,4"}
+    dialog = dialogs["scorerisk"]
+    dialog.execute([common | {"CONSEQUENCE": path[-6], "OUTPUT": path} for path in paths])
+    deadline = time.monotonic() + 100
+    while not dialog.runButton().isEnabled() and time.monotonic() < deadline:
+        QgsApplication.processEvents()
+    layers = [QgsVectorLayer(path) for path in paths]
+    return [[next(layer.getFeatures())["risk_cof"], layer.renderer().classAttribute()] for layer in layers]
+
+
 def use_the_dialogs():
     def load(name):
         return QgsProject.instance().addMapLayer(QgsVectorLayer(f"{os.environ['TOWN']}|layername={name}", name))
@@ -28,6 +45,7 @@ def use_the_dialogs():
         "sewers": suggested("trainconditionmodel", {"PIPES": sewers, "INSPECTIONS": inspections}),
         "mains": suggested("predictfailure", {"PIPES": mains, "BREAKS": breaks}),
         "meters": suggested("profilemeters", {"METERS": meters}),
+        "batch": in_batch_mode(sewers),
         "given": suggested("predictfailure", {}, {"PIPES": mains, "BREAKS": breaks, "INSTALLED": "lined"}),
     }
 

@@ -44,7 +44,7 @@ def test_the_published_kitchener_files_get_their_fields(real_data):
     assert suggest_link(of_breaks, lambda values: pd.Series(values).isin(mains["WATMAINID"]).mean()) == "ASSETID"
 
 
-def test_the_dialogs_suggest_fields_unless_opened_with_values(town_file, tmp_path):
+def test_the_dialogs_suggest_fields_unless_opened_with_values_and_work_in_batch_mode(town_file, tmp_path):
     environment = os.environ | {"DISPLAY": "", "TOWN": str(town_file), "FOLDER": str(tmp_path)}
     command = ["qgis", "--nologo", "--noversioncheck", "--code", str(Path(__file__).with_name("in_dialogs.py"))]
     subprocess.run(command, env=environment, timeout=240, check=False, capture_output=True)
@@ -53,6 +53,7 @@ def test_the_dialogs_suggest_fields_unless_opened_with_values(town_file, tmp_pat
         "sewers": network | {"INSPECTION_PIPE_ID": "pipe_id", "GRADE": "grade", "INSPECTED": "inspected"},
         "mains": network | {"BREAK_DATE": "reported", "BREAK_PIPE_ID": "pipe_id"},
         "meters": {"METER_ID": "meter_id", "METER_TYPE": "billed"},
+        "batch": [[1, "risk_class"], [5, "risk_class"]],
         "given": {"INSTALLED": "lined"},
     }
 

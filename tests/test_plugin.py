@@ -1,6 +1,5 @@
 """The plugin as QGIS and Python load it."""
 
-import json
 import os
 import subprocess
 import sys
@@ -94,16 +93,6 @@ def test_the_package_lists_agree_with_the_folder():
     assert set(project["tool"]["setuptools"]["packages"]) == shipped
     assert project["project"]["version"] == plugin_version()
     assert all(f"ui/icons/{icon.name}" in (ROOT / "resources.qrc").read_text() for icon in ROOT.glob("ui/icons/*"))
-
-
-def test_qgis_desktop_runs_the_tools_in_the_background_and_loads_a_styled_map(town_file, tmp_path):
-    script = Path(__file__).with_name("in_desktop.py")
-    # QGIS Desktop insists that DISPLAY is set, even where it draws off screen.
-    environment = os.environ | {"DISPLAY": "", "TOWN": str(town_file), "FOLDER": str(tmp_path)}
-    command = ["qgis", "--nologo", "--noversioncheck", "--skipbadlayers", "--code", str(script)]
-    subprocess.run(command, env=environment, timeout=240, check=False, capture_output=True)
-    found = json.loads((tmp_path / "found.json").read_text())
-    assert found == {"layer": "Sewer condition", "styled by": "cond_class", "features": 1500, "grade": "grade"}
 
 
 def test_the_demo_leaves_a_project_maps_and_reports(qgis, tmp_path):

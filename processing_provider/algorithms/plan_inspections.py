@@ -48,8 +48,9 @@ class PlanInspections(Algorithm):
         from ...modelling.planning import plan_inspections
         from ...reports.planning.inspections import inspection_report, inspection_summary
         from ..expressions import evaluate
+        from ..field_clash import fields_to_keep
         from ..frames import read_layer
-        from ..sinks import fields_to_keep, write_layer
+        from ..sinks import write_layer
 
         progress, source = run.progress, run.layers["INPUT"]
         kept, present = fields_to_keep(run, "OUTPUT", "INPUT", self.fields), source.fields.names()

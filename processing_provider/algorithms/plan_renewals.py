@@ -95,7 +95,8 @@ class PlanRenewals(Algorithm):
         from ...modelling.planning import plan_renewals
         from ...reports.planning.renewals import renewal_report, renewal_summary
         from ..expressions import evaluate
-        from ..sinks import fields_to_keep, write_layer, write_table
+        from ..field_clash import fields_to_keep
+        from ..sinks import write_layer, write_table
 
         progress, kept = run.progress, fields_to_keep(run, "OUTPUT", "PIPES", RENEWAL_PLAN)
         if _THOUSANDS.search(run.text("BUDGETS", ";")):

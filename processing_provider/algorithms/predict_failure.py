@@ -69,7 +69,8 @@ class PredictFailure(Algorithm):
     def execute(self, run: Run) -> None:
         from ...modelling import main_curves
         from ...reports.failure import prediction_report
-        from ..sinks import fields_to_keep, write_layer
+        from ..field_clash import fields_to_keep
+        from ..sinks import write_layer
 
         progress, with_breaks = run.progress, wants(run, "OUTPUT_BREAKS")
         kept = fields_to_keep(run, "OUTPUT", "PIPES", FAILURE)

@@ -63,7 +63,8 @@ class PredictSewerCondition(Algorithm):
         from ...modelling.horizons import read_horizons
         from ...modelling.sewer import ConditionModel
         from ...reports.sewer import prediction_report
-        from ..sinks import fields_to_keep, write_layer
+        from ..field_clash import fields_to_keep
+        from ..sinks import write_layer
 
         progress = run.progress
         model, field_map = ConditionModel.load(run.file("MODEL")), run.field_map()

@@ -58,8 +58,9 @@ class ScoreRisk(Algorithm):
         from ...modelling.planning import score_risk
         from ...reports.planning import risk_report
         from ..expressions import evaluate
+        from ..field_clash import fields_to_keep
         from ..frames import read_layer
-        from ..sinks import fields_to_keep, write_layer, write_table
+        from ..sinks import write_layer, write_table
 
         progress, source = run.progress, run.layers["INPUT"]
         kept = fields_to_keep(run, "OUTPUT", "INPUT", RISK)
