@@ -1,6 +1,8 @@
 """Set-up, tests, demo and benchmarks, with nothing but Python and pip on the machine.
 
-python dev.py test [pytest arguments]   ruff, mypy, import rules and pytest; with arguments, pytest alone
+python dev.py test [pytest arguments]   ruff, mypy, import rules, Bandit and pytest; with arguments, pytest alone
+python dev.py test --qgis 3.40 [...]    pytest on the oldest QGIS, numpy and pandas; demo, bench and run take it too
+python dev.py package [--help]          the plugin's zip, in dist/
 python dev.py demo [folder]             the tools on an invented town: a QGIS project, maps and reports
 python dev.py bench [names]             speed against the peers
 python dev.py accuracy [names]          accuracy on the real data and on invented towns
@@ -10,7 +12,9 @@ python dev.py run COMMAND...            any command in the environment, such as 
 """
 
 import hashlib
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,6 +24,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 # Outside the checkout, because the checkout is the plugin folder and QGIS would scan it.
 HOME = Path(os.environ.get("PIPE_OUTLOOK_DEV_HOME") or Path.home() / ".cache" / "pipe-outlook")
+RECIPES = {"3.44": "environment.yml", "3.40": "environment-3.40.yml"}
+USUAL_QGIS = "3.44"
+KEPT_WHEN_BARE = re.compile(rb"\w+:|  - (conda-forge|nodefaults|qgis|python|numpy|pandas|scipy|pip)([=>].*)?")
 SCRIPTS = {
     "demo": ["pipe_outlook.tools.demo"],
     "bench": ["pipe_outlook.benchmarks", "speed"],
@@ -65,20 +72,31 @@ def package_manager() -> str:
     return shutil.which("micromamba", path=path) or sys.exit(f"micromamba did not appear in {own}")
 
 
-def ready_environment(manager: str) -> Path:
-    recipe = ROOT / "environment.yml"
-    prefix = HOME / f"env-{hashlib.sha256(recipe.read_bytes()).hexdigest()[:10]}"
+def ready_environment(manager: str, qgis: str, bare: bool = False) -> Path:
+    """A bare one is QGIS as a user might have it, without most of the plugin's libraries."""
+    recipe = (ROOT / RECIPES[qgis]).read_bytes()
+    if bare:
+        recipe = b"\n".join(filter(KEPT_WHEN_BARE.fullmatch, recipe.splitlines())) + b"\n"
+    prefix = HOME / f"env-{hashlib.sha256(recipe).hexdigest()[:10]}"
     if not (prefix / "ready").exists():
-        print(f"Installing QGIS and the libraries in {prefix}. This takes a few minutes, once.", flush=True)
+        what = "alone, to test the set-up of libraries," if bare else "and the libraries"
+        print(f"Installing QGIS {qgis} {what} in {prefix}. This can take a few minutes, once.", flush=True)
         shutil.rmtree(prefix, ignore_errors=True)
-        call(manager, "env", "create", "--yes", "--quiet", "--prefix", prefix, "--file", recipe)
+        prefix.with_suffix(".yml").write_bytes(recipe)
+        call(manager, "env", "create", "--yes", "--quiet", "--prefix", prefix, "--file", prefix.with_suffix(".yml"))
         (prefix / "ready").touch()
     return prefix
 
 
-def ready_profile() -> Path:
+def inside(manager: str, prefix: Path) -> list[str]:
+    """What goes before a command to run it in an environment."""
+    unbuffered = ["--no-capture-output"] if Path(manager).stem.lower() == "conda" else []
+    return [manager, "run", *unbuffered, "--prefix", str(prefix)]
+
+
+def ready_profile(qgis: str) -> Path:
     """A QGIS configuration of this checkout's own, in which it is installed as pipe_outlook and enabled."""
-    configuration = HOME / f"qgis-{hashlib.sha256(bytes(ROOT)).hexdigest()[:10]}"
+    configuration = HOME / f"qgis-{qgis}-{hashlib.sha256(bytes(ROOT)).hexdigest()[:10]}"
     profile = configuration / "profiles" / "default"
     link = profile / "python" / "plugins" / "pipe_outlook"
     if not link.exists():
@@ -92,29 +110,34 @@ def ready_profile() -> Path:
     return configuration
 
 
-def commands(action: str, arguments: list[str]) -> list[list[str]]:
+def commands(action: str, arguments: list[str], qgis: str) -> list[list[str]]:
     if action == "run":
         return [arguments]
     if action in SCRIPTS:
         return [["python", "-m", *SCRIPTS[action], *arguments]]
     if arguments:
         return [["pytest", *arguments]]
-    return [
+    checks = [
         ["ruff", "check", "."],
         ["ruff", "format", "--check", "."],
         ["mypy", "-p", "pipe_outlook"],
         ["lint-imports"],
-        ["pytest", "-n", "2", "--dist", "loadfile"],
     ]
+    return [*(checks if qgis == USUAL_QGIS else []), ["pytest", "-n", "2", "--dist", "loadfile"]]
 
 
 def main() -> None:
     action, *arguments = sys.argv[1:] or [""]
-    if action not in ("test", "run", *SCRIPTS):
+    if action == "package":
+        return call(sys.executable, ROOT / "tools" / "package.py", *arguments)
+    qgis = USUAL_QGIS
+    if arguments[:1] == ["--qgis"]:
+        qgis, arguments = "".join(arguments[1:2]), arguments[2:]
+    if action not in ("test", "run", *SCRIPTS) or qgis not in RECIPES:
         sys.exit(__doc__)
     HOME.mkdir(parents=True, exist_ok=True)
     manager = package_manager()
-    prefix, configuration = ready_environment(manager), ready_profile()
+    prefix, configuration = ready_environment(manager, qgis), ready_profile(qgis)
     plugins = str(configuration / "profiles" / "default" / "python" / "plugins")
     environment = {
         **os.environ,
@@ -122,11 +145,18 @@ def main() -> None:
         "PYTHONPATH": plugins,
         "MYPYPATH": plugins,
     }
+    if qgis != USUAL_QGIS:
+        # Two versions of numba would keep overwriting each other's compiled code in the checkout.
+        environment["NUMBA_CACHE_DIR"] = str(configuration / "numba")
+    if action == "test":
+        others = {"bare": ready_environment(manager, qgis, bare=True)}
+        if qgis != USUAL_QGIS:
+            others["usual"] = ready_environment(manager, USUAL_QGIS)
+        environment["PIPE_OUTLOOK_ENVIRONMENTS"] = json.dumps({k: inside(manager, v) for k, v in others.items()})
     if action != "run" or (sys.platform == "linux" and not os.environ.get("DISPLAY")):
         environment["QT_QPA_PLATFORM"] = "offscreen"
-    unbuffered = ["--no-capture-output"] if Path(manager).stem.lower() == "conda" else []
-    for command in commands(action, arguments):
-        call(manager, "run", *unbuffered, "--prefix", prefix, *command, environment=environment)
+    for command in commands(action, arguments, qgis):
+        call(*inside(manager, prefix), *command, environment=environment)
 
 
 if __name__ == "__main__":

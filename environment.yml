@@ -31,3 +31,4 @@ dependencies:
       - tslearn
       - import-linter
       - dtaidistance
+      - bandit

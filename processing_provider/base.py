@@ -2,7 +2,6 @@
 
 import html
 import importlib
-import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,12 +14,15 @@ from qgis.core import (
     QgsProcessingOutputNumber,
     QgsProcessingParameterDefinition,
 )
+from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
 
 from ..modelling.errors import Cancelled, InputError
 from ..modelling.fields import Field
 from .guard import refuse_overwriting
+from .libraries import how_to_install, missing, too_old
 from .run import Run
+from .translation import tr
 
 ICON = str(Path(__file__).parent.parent / "ui" / "icons" / "pipe_outlook.svg")
 # Import names, with the names that pip knows.
@@ -65,10 +67,10 @@ class Algorithm(QgsProcessingAlgorithm):
         return self.identifier
 
     def displayName(self) -> str:
-        return self.title
+        return tr(self.title)
 
     def group(self) -> str:
-        return self.topic
+        return tr(self.topic)
 
     def groupId(self) -> str:
         return self.topic.lower().replace(" ", "")
@@ -83,13 +85,13 @@ class Algorithm(QgsProcessingAlgorithm):
         return ICON
 
     def shortDescription(self) -> str:
-        return self.summary.split(". ")[0] + "."
+        return tr(self.summary).split(". ")[0].rstrip(".") + "."
 
     def shortHelpString(self) -> str:
         fields = [
-            f"<b>{html.escape(field.name)}</b>: {html.escape(field.meaning, quote=False)}" for field in self.fields
+            f"<b>{html.escape(field.name)}</b>: {html.escape(tr(field.meaning), quote=False)}" for field in self.fields
         ]
-        return "\n".join([html.escape(self.summary, quote=False), *fields])
+        return "\n".join([html.escape(tr(self.summary), quote=False), *fields])
 
     def createInstance(self) -> "Algorithm":
         return type(self)()
@@ -101,13 +103,10 @@ class Algorithm(QgsProcessingAlgorithm):
             self.addOutput(QgsProcessingOutputNumber(number.name.upper(), number.alias))
 
     def canExecute(self) -> tuple[bool, str]:
-        missing = [package for module, package in self.libraries.items() if importlib.util.find_spec(module) is None]
-        if not missing:
+        if not (names := ", ".join(missing(self.libraries))):
             return True, ""
-        return False, (
-            f"{self.title} needs Python libraries that this QGIS lacks: {', '.join(missing)}. Install them with QGIS's "
-            f"own Python (on Windows, in the OSGeo4W Shell): python -m pip install {' '.join(missing)}"
-        )
+        problem = QCoreApplication.translate("PipeOutlook", "{tool} needs libraries that this QGIS lacks: {names}.")
+        return False, f"{problem.format(tool=self.displayName(), names=names)} {how_to_install()}"
 
     def prepareAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
@@ -120,10 +119,15 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             self._run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
             refuse_overwriting(self._run.origins, self._run.destinations)
+            self._run.warn(too_old(self.libraries))
             for module in self.modules_for(self._run):
                 importlib.import_module(module, __package__)
         except InputError as error:
             self._refusal = str(error)
+        except ImportError as error:
+            # As when an update of QGIS brings a numpy that the numba in the profile does not know.
+            problem = QCoreApplication.translate("PipeOutlook", "A library could not be loaded: {error}.")
+            self._refusal = f"{problem.format(error=str(error).rstrip('.'))} {how_to_install()}"
         return True
 
     def processAlgorithm(

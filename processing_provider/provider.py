@@ -7,7 +7,7 @@ from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..modelling.version import plugin_version
-from . import algorithms
+from . import algorithms, libraries
 from .base import ICON, Algorithm
 from .chains import Chain, chain_files
 
@@ -29,6 +29,7 @@ class Provider(QgsProcessingProvider):
         return plugin_version()
 
     def loadAlgorithms(self) -> None:
+        libraries.activate()
         for found in pkgutil.iter_modules(algorithms.__path__):
             module = importlib.import_module(f".{found.name}", algorithms.__name__)
             for member in vars(module).values():

@@ -71,7 +71,7 @@ def test_a_missing_library_is_named(qgis, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "shapely", None)
     algorithm = qgis.processingRegistry().createAlgorithmById("pipeoutlook:createexampledata")
     assert algorithm.canExecute()[0] is False
-    with pytest.raises(QgsProcessingException, match="pip install shapely"):
+    with pytest.raises(QgsProcessingException, match=r"lacks: shapely\. .*Set up libraries.*install_libraries\.py"):
         run("createexampledata", {"OUTPUT": str(tmp_path / "town.gpkg")})
 
 

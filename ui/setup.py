@@ -1,0 +1,54 @@
+"""The ways into the set-up dialog. It is imported only when opened, since `offer_setup` runs at each start of QGIS."""
+
+from typing import Any
+
+from qgis.core import Qgis
+from qgis.PyQt.QtCore import QCoreApplication
+from qgis.PyQt.QtWidgets import QDialog, QPushButton, QWidget
+
+from ..processing_provider import libraries
+
+_DIALOG, _OFFER = "pipe_outlook_setup", "pipe_outlook_setup_offer"
+
+
+def show_setup(iface: Any) -> QDialog:
+    """There is one dialog, so that an installation goes on while it is closed and cannot start twice."""
+    from .setup_dialog import SetupDialog
+
+    _withdraw_offer(iface)
+    dialog = iface.mainWindow().findChild(QDialog, _DIALOG) or SetupDialog(iface)
+    dialog.setObjectName(_DIALOG)
+    dialog.refresh()
+    dialog.show()
+    dialog.raise_()
+    dialog.activateWindow()
+    return dialog
+
+
+def offer_setup(iface: Any) -> None:
+    """A message with a button, if a library is missing."""
+    _withdraw_offer(iface)
+    if not (missing := libraries.missing()):
+        return
+    text = QCoreApplication.translate("PipeOutlook", "Some tools need libraries that this QGIS lacks: {names}.")
+    item = iface.messageBar().createMessage("Pipe Outlook", text.format(names=", ".join(missing)))
+    item.setObjectName(_OFFER)
+    button = QPushButton(QCoreApplication.translate("PipeOutlook", "Set up libraries…"), item)
+    button.clicked.connect(lambda: show_setup(iface))
+    item.layout().addWidget(button)
+    iface.messageBar().pushWidget(item, Qgis.MessageLevel.Warning, 0)
+
+
+def remove_setup(iface: Any) -> None:
+    """For when the plugin is unloaded."""
+    _withdraw_offer(iface)
+    if dialog := iface.mainWindow().findChild(QWidget, _DIALOG):
+        dialog.stop()
+        dialog.setObjectName("")
+        dialog.deleteLater()
+
+
+def _withdraw_offer(iface: Any) -> None:
+    for item in iface.messageBar().items():
+        if item.objectName() == _OFFER:
+            iface.messageBar().popWidget(item)
