@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..tools.headless import start_qgis
 
-TOPICS = ["sewers", "mains", "meters", "planning"]
+TOPICS = ["sewers", "mains", "meters", "planning", "startup"]
 
 if __name__ == "__main__":
     measure, *topics = sys.argv[1:]

@@ -1,0 +1,71 @@
+"""What the plugin adds to the start of QGIS Desktop."""
+
+import json
+import os
+import statistics
+import subprocess
+import zipfile
+from pathlib import Path
+
+from ..install_libraries import required
+from ..tools import package
+from .timing import show
+
+STARTS = 5
+_SETTINGS = r"""[fonts]
+downloadMissingFonts=false
+[core]
+NewsFeed\httpsfeedqgisorg\disabled=true
+[plugins]
+automatically-check-for-updates=false
+"""
+# The same two calls that QGIS makes for each enabled plugin.
+_IN_DESKTOP = """
+import json, os, sys, time
+import qgis.utils
+before, wall, processor = set(sys.modules), time.perf_counter(), time.thread_time()
+started = qgis.utils.loadPlugin("pipe_outlook") and qgis.utils.startPlugin("pipe_outlook")
+found = {"wall": time.perf_counter() - wall, "processor": time.thread_time() - processor, "qgis": processor}
+with open(os.environ["FOUND"], "w") as file:
+    json.dump(found | {"started": started, "imported": sorted(set(sys.modules) - before)}, file)
+os._exit(0)
+"""
+
+
+def _install(folder: Path) -> None:
+    profile = folder / "profiles" / "default"
+    zipfile.ZipFile(package.build(folder, {})).extractall(profile / "python" / "plugins")
+    (profile / "QGIS").mkdir()
+    (profile / "QGIS" / "QGIS3.ini").write_text(_SETTINGS)
+    (folder / "start.py").write_text(_IN_DESKTOP)
+
+
+def _start(folder: Path) -> tuple[dict[str, float], list[str]]:
+    # The checkout must not stand in for the zip.
+    path = [entry for entry in os.environ["PYTHONPATH"].split(os.pathsep) if not Path(entry, "pipe_outlook").exists()]
+    environment = {"DISPLAY": "", **os.environ, "PYTHONPATH": os.pathsep.join(path)}
+    environment |= {"QGIS_CUSTOM_CONFIG_PATH": str(folder), "FOUND": str(folder / "found.json")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    command = ["qgis", "--nologo", "--noversioncheck", "--code", str(folder / "start.py")]
+    subprocess.run(command, env=environment, cwd=folder, check=True, capture_output=True, timeout=300)
+    found = json.loads((folder / "found.json").read_text())
+    if not found.pop("started"):
+        raise RuntimeError("The plugin did not start.")
+    return found, found.pop("imported")
+
+
+def speed(folder: Path) -> None:
+    _install(folder)
+    first, *later = (_start(folder)[0] for _ in range(1 + STARTS))
+    usual = {name: statistics.median(start[name] for start in later) for name in first}
+    show("Loading the plugin, processor time", usual["processor"], "QGIS's own start", usual["qgis"])
+    for what, times in ((f"median of {STARTS} starts", usual), ("first start, which compiles the source", first)):
+        print(f"{times['wall'] * 1000:4.0f} ms ({times['processor'] * 1000:.0f} ms of processor time): {what}")
+
+
+def accuracy(folder: Path) -> None:
+    """Nothing is predicted here; what can be wrong is a library that loads too early."""
+    _install(folder)
+    imported = _start(folder)[1]
+    early = [library.package for library in required() if library.module in imported]
+    print(f"{len(imported)} modules are imported at the start. Libraries among them: {', '.join(early) or 'none'}")
