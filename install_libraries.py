@@ -92,7 +92,8 @@ def _pip_install(*arguments: str | Path) -> None:
     always = ["--only-binary=:all:", "--no-user", "--no-input", "--disable-pip-version-check", "--progress-bar=off"]
     done = subprocess.run([sys.executable, "-m", "pip", "install", *always, *arguments], check=False)  # nosec B603
     if done.returncode:
-        sys.exit(done.returncode)
+        # pip reports a refused connection as a library that has no versions.
+        sys.exit("pip failed. Where it says 'from versions: none', check the connection and the proxy.")
 
 
 def _plan(wanted: list[Library], scratch: Path, options: list[str]) -> list[str]:
@@ -102,7 +103,7 @@ def _plan(wanted: list[Library], scratch: Path, options: list[str]) -> list[str]
     own, pins, report = _own_versions(), scratch / "pins.txt", scratch / "report.json"
     pins.write_text("".join(f"{name}=={version}\n" for name, version in own.items()), encoding="utf-8")
     requirements = [f"{library.package}>={library.oldest}" for library in wanted]
-    _pip_install("--dry-run", "--quiet", "--report", report, "--constraint", pins, *options, *requirements)
+    _pip_install("--dry-run", "--report", report, "--constraint", pins, *options, *requirements)
     chosen = [entry["metadata"] for entry in json.loads(report.read_text(encoding="utf-8"))["install"]]
     return [f"{entry['name']}=={entry['version']}" for entry in chosen if _canonical(entry["name"]) not in own]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsApplication
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QFontDatabase, QIcon
+from qgis.PyQt.QtGui import QIcon, QTextCursor
 from qgis.PyQt.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -58,10 +58,10 @@ class SetupDialog(QDialog):
         self.table = QTreeWidget()
         self.table.setHeaderLabels([self.tr("Library"), self.tr("Version"), self.tr("State")])
         self.table.setRootIsDecorated(False)
+        self.table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.busy = QProgressBar(minimum=0, maximum=0, textVisible=False)
         self.log = QPlainTextEdit(readOnly=True)
-        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.log.hide()
         self.command = QLineEdit(libraries.typed_command(), readOnly=True, cursorPosition=0)
         copy = QPushButton(self.tr("Copy"), autoDefault=False)
@@ -88,13 +88,13 @@ class SetupDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.addWidget(self.status)
         layout.addWidget(_label(what))
-        layout.addWidget(self.table, 3)
+        layout.addWidget(self.table, 1)
         layout.addWidget(self.busy)
-        layout.addWidget(self.log, 2)
+        layout.addWidget(self.log, 1)
         layout.addWidget(_label(by_hand))
         layout.addLayout(command_row)
         layout.addWidget(buttons)
-        self.resize(640, 520)
+        self.resize(700, 560)
 
     def refresh(self) -> None:
         missing, running = libraries.missing(), self.installation.is_running()
@@ -136,6 +136,7 @@ class SetupDialog(QDialog):
         self.stopped = False
         self.log.clear()
         self.log.show()
+        self.resize(self.width(), max(self.height(), 680))
         self.installation.start()
         if self.installation.is_running():
             self.refresh()
@@ -148,6 +149,7 @@ class SetupDialog(QDialog):
         # Python cannot replace a library that it has already loaded.
         self.needs_restart |= succeeded and str(libraries.folder()) in sys.path
         self.refresh()
+        self.log.moveCursor(QTextCursor.MoveOperation.End)
         if self.stopped and not succeeded:
             self.status.setText(self.tr("Stopped. Nothing was changed."))
         elif not succeeded:

@@ -48,6 +48,9 @@ def set_up():
     offer.findChild(QPushButton).click()
     dialog = iface.mainWindow().findChild(QDialog, "pipe_outlook_setup")
     QgsApplication.processEvents()
+    found["command"] = dialog.command.text()
+    # For the picture in the docs, which should show nobody's folders.
+    dialog.command.setText("…/python3 …/install_libraries.py …/pipe_outlook/libraries/python3.11")
     dialog.grab().save(str(FOLDER / "setup.png"))
 
     network, kinds = QgsNetworkAccessManager.instance(), QNetworkProxy.ProxyType
@@ -68,7 +71,9 @@ def set_up():
     found["left behind"] = os.listdir(libraries.folder().parent)
     found["installed"] = install(dialog, dialog.close)
     dialog.grab().save(str(FOLDER / "installed.png"))
+    found["again"] = install(dialog)
     offer_setup(iface)
+    found["offers"] = len(offers())
     remove_setup(iface)
     origins = {name: __import__(name).__file__ for name in ("numpy", "scipy", "pandas", "numba")}
     return found | {"can run": can_run(), "missing": libraries.missing(), "origins": origins, "prefix": sys.prefix}

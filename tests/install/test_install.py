@@ -81,6 +81,9 @@ def test_the_dialog_installs_what_is_missing_in_the_background_with_no_restart(s
     assert found["installed"]["status"] == "Every library is there. The tools are ready.", found["installed"]["log"]
     assert found["installed"]["turns"] > 10
     assert (found["could run"], found["can run"], found["missing"]) == (False, True, [])
+    assert found["offers"] == 0
+    assert shlex.split(found["command"])[-1] == str(libraries_of(set_up[0]))
+    assert found["again"]["status"] == "Installed. Restart QGIS to use the new libraries."
 
 
 def test_no_library_of_qgis_is_installed_twice_or_hidden(set_up):
