@@ -111,6 +111,7 @@ def _plan(wanted: list[Library], scratch: Path, options: list[str]) -> list[str]
 def install(folder: Path, options: list[str]) -> None:
     """All or nothing: the folder changes only once everything has arrived."""
     import tempfile
+    import time
 
     if folder.name != python_tag():
         sys.exit(f"This is {python_tag()}, but the folder is for {folder.name}. Run the command with QGIS's Python.")
@@ -119,6 +120,10 @@ def install(folder: Path, options: list[str]) -> None:
         print("This Python has every library already.")
         return
     folder.parent.mkdir(parents=True, exist_ok=True)
+    # Left where an installer was killed. A recent one may be another QGIS's, and still at work.
+    for unfinished in folder.parent.glob("unfinished-*"):
+        if time.time() - unfinished.stat().st_mtime > 24 * 3600:
+            shutil.rmtree(unfinished, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix="unfinished-", dir=folder.parent) as name:
         print(f"Choosing versions of {', '.join(library.package for library in wanted)} that fit QGIS.", flush=True)
         releases = _plan(wanted, Path(name), options)

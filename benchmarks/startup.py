@@ -9,16 +9,10 @@ from pathlib import Path
 
 from ..install_libraries import required
 from ..tools import package
+from ..tools.desktop import desktop_command, new_profile
 from .timing import show
 
 STARTS = 5
-_SETTINGS = r"""[fonts]
-downloadMissingFonts=false
-[core]
-NewsFeed\httpsfeedqgisorg\disabled=true
-[plugins]
-automatically-check-for-updates=false
-"""
 # The same two calls that QGIS makes for each enabled plugin.
 _IN_DESKTOP = """
 import json, os, sys, time
@@ -33,10 +27,8 @@ os._exit(0)
 
 
 def _install(folder: Path) -> None:
-    profile = folder / "profiles" / "default"
+    profile = new_profile(folder)
     zipfile.ZipFile(package.build(folder, {})).extractall(profile / "python" / "plugins")
-    (profile / "QGIS").mkdir()
-    (profile / "QGIS" / "QGIS3.ini").write_text(_SETTINGS)
     (folder / "start.py").write_text(_IN_DESKTOP)
 
 
@@ -46,7 +38,7 @@ def _start(folder: Path) -> tuple[dict[str, float], list[str]]:
     environment = {"DISPLAY": "", **os.environ, "PYTHONPATH": os.pathsep.join(path)}
     environment |= {"QGIS_CUSTOM_CONFIG_PATH": str(folder), "FOUND": str(folder / "found.json")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    command = ["qgis", "--nologo", "--noversioncheck", "--code", str(folder / "start.py")]
+    command = desktop_command(folder / "start.py")
     subprocess.run(command, env=environment, cwd=folder, check=True, capture_output=True, timeout=300)
     found = json.loads((folder / "found.json").read_text())
     if not found.pop("started"):

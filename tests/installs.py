@@ -9,18 +9,10 @@ from pathlib import Path
 import pytest
 
 import pipe_outlook
+from pipe_outlook.tools.desktop import new_profile
 
 ROOT = Path(pipe_outlook.__file__).resolve().parent
 _OURS = ("PYTHON", "CONDA_", "_CONDA_", "QGIS_", "QT_PLUGIN_PATH", "NUMBA_")
-_SETTINGS = r"""[PythonPlugins]
-{plugin}=true
-[fonts]
-downloadMissingFonts=false
-[core]
-NewsFeed\httpsfeedqgisorg\disabled=true
-[plugins]
-automatically-check-for-updates=false
-"""
 # numba compiles afresh in every new place, so most copies run the same loops uncompiled.
 UNCOMPILED = {"NUMBA_DISABLE_JIT": "1"}
 
@@ -54,14 +46,11 @@ class Profile:
     """A new profile of the QGIS that lacks the libraries."""
 
     home: Path
-    plugin: str
+    plugin: str = ""
 
     def __post_init__(self):
-        self.folder = self.home / "profiles" / "default"
+        self.folder = new_profile(self.home, self.plugin)
         self.plugins = self.folder / "python" / "plugins"
-        self.plugins.mkdir(parents=True)
-        (self.folder / "QGIS").mkdir()
-        (self.folder / "QGIS" / "QGIS3.ini").write_text(_SETTINGS.format(plugin=self.plugin))
 
     def call(self, *command, variables=None, **options):
         variables = {"QGIS_CUSTOM_CONFIG_PATH": self.home} | (variables or {})

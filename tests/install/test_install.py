@@ -20,6 +20,7 @@ from pipe_outlook.tools import headless, package
 from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.demo.meters import meter_inputs
 from pipe_outlook.tools.demo.sewers import training_inputs
+from pipe_outlook.tools.desktop import desktop_command
 
 HERE = Path(__file__).parent
 PIPES, METERS = 400, 50
@@ -59,14 +60,13 @@ def repository(tmp_path_factory):
 def set_up(tmp_path_factory):
     """A clean profile after Install from ZIP and the set-up dialog, and what happened on the way."""
     folder = tmp_path_factory.mktemp("zip")
-    profile = Profile(folder / "Jörg's QGIS", "pipe_outlook")
+    profile = Profile(folder / "Jörg's QGIS")
     with HTTPServer(("127.0.0.1", 0), RefusingProxy) as proxy:
         proxy.logins = set()
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         variables = {"DISPLAY": "", "FOLDER": folder, "ZIP": package.build(folder, {}), "PROXY_PORT": proxy.server_port}
-        desktop = ["qgis", "--nologo", "--noversioncheck", "--code", HERE / "setup_in_desktop.py"]
         try:
-            profile.call(*desktop, variables=variables)
+            profile.call(*desktop_command(HERE / "setup_in_desktop.py"), variables=variables)
         finally:
             proxy.shutdown()
     found = json.loads((folder / "found.json").read_text())
