@@ -96,6 +96,11 @@ class Algorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> "Algorithm":
         return type(self)()
 
+    def createCustomParametersWidget(self, parent: Any = None) -> Any:
+        from .dialog import SuggestingDialog
+
+        return SuggestingDialog(self, parent)
+
     def initAlgorithm(self, configuration: Any = None) -> None:
         for parameter in self.parameters():
             self.addParameter(parameter)
