@@ -10,6 +10,7 @@ from ..modelling.arrays import Floats
 from ..modelling.columns import Table, read_numbers
 from ..modelling.errors import InputError, listed
 from ..modelling.progress import Progress
+from .compat import nearest_ignores_distance
 from .frames import Layer, in_batches, plain_values
 from .run import Run
 
@@ -28,6 +29,11 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
     unknown = [c for c in sorted(columns - {QgsFeatureRequest.ALL_ATTRIBUTES}) if source.fields.lookupField(c) < 0]
     if unknown:
         raise InputError(f"{name} uses the field {listed(unknown)}, which '{source.name}' does not have.")
+    if "overlay_nearest" in expression.referencedFunctions() and nearest_ignores_distance():
+        raise InputError(
+            f"{name} uses overlay_nearest, which ignores max_distance in this build of QGIS. Use a field from Add "
+            "surroundings, or update QGIS."
+        )
     ruler = QgsDistanceArea()
     ruler.setSourceCrs(source.crs, run.context.transformContext())
     if source.metric_crs(run.context) != source.crs:

@@ -12,6 +12,7 @@ from qgis.PyQt.QtCore import QCoreApplication
 from pipe_outlook.modelling.suggestions import suggest, suggest_link
 from pipe_outlook.processing_provider.translation import install_translator
 from pipe_outlook.tools import strings
+from pipe_outlook.tools.desktop import desktop_command
 
 YEARS, IDS = [str(year) for year in range(1950, 1990)], [f"H{number}" for number in range(40)]
 
@@ -46,7 +47,7 @@ def test_the_published_kitchener_files_get_their_fields(real_data):
 
 def test_the_dialogs_suggest_fields_unless_opened_with_values(town_file, tmp_path):
     environment = os.environ | {"DISPLAY": "", "TOWN": str(town_file), "FOLDER": str(tmp_path)}
-    command = ["qgis", "--nologo", "--noversioncheck", "--code", str(Path(__file__).with_name("in_dialogs.py"))]
+    command = desktop_command(Path(__file__).with_name("in_dialogs.py"))
     subprocess.run(command, env=environment, timeout=240, check=False, capture_output=True)
     network = {"PIPE_ID": "pipe_id", "INSTALLED": "installed", "MATERIAL": "material", "DIAMETER": "diameter"}
     assert json.loads((tmp_path / "found.json").read_text()) == {

@@ -15,6 +15,7 @@ from pipe_outlook.modelling.version import plugin_version
 from pipe_outlook.processing_provider.base import Algorithm
 from pipe_outlook.tools import reference
 from pipe_outlook.tools.demo.__main__ import main as demo
+from pipe_outlook.tools.desktop import desktop_command
 from pipe_outlook.tools.headless import run
 
 ROOT = Path(pipe_outlook.__file__).resolve().parent
@@ -100,7 +101,7 @@ def test_qgis_desktop_runs_the_tools_in_the_background_and_loads_a_styled_map(to
     script = Path(__file__).with_name("in_desktop.py")
     # QGIS Desktop insists that DISPLAY is set, even where it draws off screen.
     environment = os.environ | {"DISPLAY": "", "TOWN": str(town_file), "FOLDER": str(tmp_path)}
-    command = ["qgis", "--nologo", "--noversioncheck", "--skipbadlayers", "--code", str(script)]
+    command = desktop_command(script)
     subprocess.run(command, env=environment, timeout=240, check=False, capture_output=True)
     found = json.loads((tmp_path / "found.json").read_text())
     assert found == {"layer": "Sewer condition", "styled by": "cond_class", "features": 1500, "grade": "grade"}

@@ -15,6 +15,7 @@ from qgis.core import (
 from pipe_outlook.benchmarks import germany
 from pipe_outlook.benchmarks.planning import german_finds, kitchener_breaks
 from pipe_outlook.processing_provider.chains import FOLDER
+from pipe_outlook.processing_provider.compat import nearest_ignores_distance
 from pipe_outlook.tools import chains
 from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.demo.sewers import training_inputs
@@ -48,6 +49,11 @@ def test_distance_to_another_layer_serves_as_consequence(predicted, town_file, o
     context.setProject(QgsProject.instance())
     QgsProject.instance().addMapLayer(QgsVectorLayer(f"{town_file}|layername=hydrants|subset=fid=1", "hospitals"))
     consequence = "if(overlay_nearest('hospitals', max_distance:=200), 5, 1)"
+    if nearest_ignores_distance():
+        with pytest.raises(QgsProcessingException, match="ignores max_distance"):
+            run("scorerisk", out | {"INPUT": predicted, "CONSEQUENCE": consequence}, context=context)
+        QgsProject.instance().clear()
+        return
     table = table_of(
         run("scorerisk", out | {"INPUT": predicted, "CONSEQUENCE": consequence}, context=context)["OUTPUT"]
     )
