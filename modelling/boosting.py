@@ -32,7 +32,7 @@ class Boosting:
 
 
 def boost(codes: Codes, start: Floats, loss: Loss, settings: Boosting, seed: int, progress: Progress) -> Trees:
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     count, features = codes.shape
     outputs = start.shape[1]
     codes, so_far = np.ascontiguousarray(codes), start.astype(np.float32)
@@ -40,8 +40,8 @@ def boost(codes: Codes, start: Floats, loss: Loss, settings: Boosting, seed: int
     trees = []
     for done in range(settings.rounds if features else 0):
         progress.update(done / settings.rounds)
-        rows = np.flatnonzero(random.random(count, dtype=np.float32) < settings.row_share)
-        columns = np.sort(random.permutation(features)[: int(np.ceil(features * settings.feature_share))])
+        rows = np.flatnonzero(rng.random(count, dtype=np.float32) < settings.row_share)
+        columns = np.sort(rng.permutation(features)[: int(np.ceil(features * settings.feature_share))])
         slopes = np.concatenate(loss(rows, so_far.take(rows, axis=0)), axis=1, dtype=np.float32)
         feature, cut, children, value = _grow(
             codes, rows, columns, slopes, bins, settings.depth, settings.ridge, settings.min_gain

@@ -62,7 +62,9 @@ class StoredTable:
         selected = ", ".join(map(quoted, [self.key, *names, *([self.geometry] if with_geometry else [])]))
         try:
             with closing(sqlite3.connect(_read_only(self.path), uri=True)) as database:
-                cursor = database.execute(f"SELECT {selected} FROM {quoted(self.name)} ORDER BY {quoted(self.key)}")
+                # Every name is quoted.
+                query = f"SELECT {selected} FROM {quoted(self.name)} ORDER BY {quoted(self.key)}"  # nosec B608
+                cursor = database.execute(query)
                 while rows := cursor.fetchmany(size):
                     ids, *columns = zip(*rows, strict=True)
                     blobs = columns.pop() if with_geometry else ()
@@ -95,8 +97,9 @@ class StoredTable:
                     sources.append(_in_own_crs(database, f"old.{quoted(self.geometry)}"))
                     box = [extent.xMinimum(), extent.yMinimum(), extent.xMaximum(), extent.yMaximum()]
                     database.execute("UPDATE main.gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?", box)
+                # Every name is quoted, and the values are bound.
                 statement = (
-                    f"INSERT INTO main.{quoted(table)} ({', '.join(map(quoted, targets))}) "
+                    f"INSERT INTO main.{quoted(table)} ({', '.join(map(quoted, targets))}) "  # nosec B608
                     f"SELECT {', '.join(sources)} FROM origin.{quoted(self.name)} old WHERE old.{quoted(self.key)} = ?"
                 )
                 count = database.executemany(statement, rows).rowcount

@@ -47,13 +47,13 @@ class Mains:
     truth: pd.DataFrame
 
 
-def invent_mains(runs: pd.DataFrame, soil: Texts, year: int, origin: Floats, random: np.random.Generator) -> Mains:
+def invent_mains(runs: pd.DataFrame, soil: Texts, year: int, origin: Floats, rng: np.random.Generator) -> Mains:
     count, street, main_road = len(runs), runs["street"].to_numpy(), runs["main_road"].to_numpy()
     ends = (runs[["x0", "y0", "x1", "y1"]].to_numpy().reshape(-1, 2, 2) + _BESIDE_SEWER + origin).round(2)
     centres, km = ends.mean(axis=1) - origin, np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) / 1000
 
     def by_street() -> Floats:
-        return random.random(street.max() + 1)[street]
+        return rng.random(street.max() + 1)[street]
 
     first_laid = year - runs["age"].to_numpy().astype(int)
     relaid_in = year - 1 - (by_street() * 40).astype(int)
@@ -62,25 +62,25 @@ def invent_mains(runs: pd.DataFrame, soil: Texts, year: int, origin: Floats, ran
     first_material = materials_of(year - first_laid, by_street(), ERAS)
     material = np.where(relaid, materials_of(year - laid, by_street(), ERAS), first_material)
     diameter = np.array([80, 100, 100, 150, 150, 200, 250, 300, 400])[(by_street() * 5).astype(int) + 4 * main_road]
-    pressure = (4.5 + 0.9 * smooth_field(centres, 3000, random)).clip(2).round(1)
+    pressure = (4.5 + 0.9 * smooth_field(centres, 3000, rng)).clip(2).round(1)
     old_iron = (material == "Cast iron") & ~relaid
     lined = np.where(old_iron & (by_street() < 0.06), np.maximum(year - 2 - (by_street() * 18) // 1, laid + 1), np.nan)
     retired = np.where(
-        (random.random(count) < 0.004) & (laid < year - 20) & np.isnan(lined),
-        year - random.integers(1, 12, count),
+        (rng.random(count) < 0.004) & (laid < year - 20) & np.isnan(lined),
+        year - rng.integers(1, 12, count),
         np.nan,
     )
 
     place = (
         km
         * (diameter / 150) ** -0.8
-        * np.exp(0.15 * (pressure - 4.5) + 0.2 * main_road + 0.45 * smooth_field(centres, 900, random) - 0.2)
+        * np.exp(0.15 * (pressure - 4.5) + 0.2 * main_road + 0.45 * smooth_field(centres, 900, rng) - 0.2)
     )
     corrosive = pd.Series(soil).map({"Clay": 1.5, "Peat": 2.2}).fillna(1.0).to_numpy()
 
     def rate_of(materials: Texts, born: Ints) -> Callable[[int], Floats]:
         base, doubling = np.array(list(RATES.values()))[pd.Index(RATES).get_indexer(materials)].T
-        luck = random.gamma(2.0, 0.5, street.max() + 1)[street] * random.gamma(2.0, 0.5, count)
+        luck = rng.gamma(2.0, 0.5, street.max() + 1)[street] * rng.gamma(2.0, 0.5, count)
         # Thin spun iron of the post-war years is worse than the older, thicker pipe.
         spun = np.where((materials == "Cast iron") & (year - born < 80), 1.9, 1)
         own = place * base * luck * spun * np.where(np.isin(materials, ["PVC", "PE"]), 1, corrosive)
@@ -96,13 +96,13 @@ def invent_mains(runs: pd.DataFrame, soil: Texts, year: int, origin: Floats, ran
             * (1 + np.minimum(unrest, 3))
             * ~(now >= retired)
         )
-        broke = random.poisson(due / (1 + due / _MOST_PER_YEAR) * random.gamma(25, 1 / 25))
+        broke = rng.poisson(due / (1 + due / _MOST_PER_YEAR) * rng.gamma(25, 1 / 25))
         unrest = 0.6 * unrest + 0.7 * broke
         if now >= year:
             truth += broke
             continue
         # Before the log was kept, the odd break was still written down.
-        noted = broke if now >= year - RECORD_YEARS else random.binomial(broke, 0.01)
+        noted = broke if now >= year - RECORD_YEARS else rng.binomial(broke, 0.01)
         pipe.append(np.repeat(np.arange(count), noted))
         when.append(np.full(noted.sum(), now))
 
@@ -123,26 +123,26 @@ def invent_mains(runs: pd.DataFrame, soil: Texts, year: int, origin: Floats, ran
             "geometry": shapely.linestrings(ends),
         }
     )
-    pipes.loc[random.random(count) < 0.02, "installed"] = pd.NA
-    pipes.loc[random.random(count) < 0.01, "material"] = None
+    pipes.loc[rng.random(count) < 0.02, "installed"] = pd.NA
+    pipes.loc[rng.random(count) < 0.01, "material"] = None
     return Mains(
         pipes,
-        _log(np.concatenate(pipe), np.concatenate(when), ids, ends, random),
-        _fittings("C", random.poisson(km * np.where(main_road, 15, 35)), ids, ends, random, 6.0),
-        _fittings("V", random.random(count) < 0.25, ids, ends, random, 0.0),
-        _fittings("H", random.random(count) < km * 5, ids, ends, random, 1.5),
+        _log(np.concatenate(pipe), np.concatenate(when), ids, ends, rng),
+        _fittings("C", rng.poisson(km * np.where(main_road, 15, 35)), ids, ends, rng, 6.0),
+        _fittings("V", rng.random(count) < 0.25, ids, ends, rng, 0.0),
+        _fittings("H", rng.random(count) < km * 5, ids, ends, rng, 1.5),
         pd.DataFrame({"pipe_id": ids, "installed": laid, f"breaks_{TRUTH_YEARS}": truth.astype(int)}),
     )
 
 
-def _along(pipe: Ints, ends: Floats, random: np.random.Generator, aside: Floats) -> Texts:
+def _along(pipe: Ints, ends: Floats, rng: np.random.Generator, aside: Floats) -> Texts:
     start, span = ends[pipe, 0], ends[pipe, 1] - ends[pipe, 0]
     across = span[:, ::-1] * [1, -1] / np.linalg.norm(span, axis=1, keepdims=True).clip(0.01)
-    return shapely.points((start + span * random.random((len(pipe), 1)) + across * aside[:, None]).round(2))
+    return shapely.points((start + span * rng.random((len(pipe), 1)) + across * aside[:, None]).round(2))
 
 
 def _fittings(
-    letter: str, counts: Ints | Flags, ids: Texts, ends: Floats, random: np.random.Generator, aside: float
+    letter: str, counts: Ints | Flags, ids: Texts, ends: Floats, rng: np.random.Generator, aside: float
 ) -> pd.DataFrame:
     pipe = np.repeat(np.arange(len(ids)), counts.astype(int))
     names = [f"{letter}{number:06d}" for number in range(1, len(pipe) + 1)]
@@ -150,22 +150,22 @@ def _fittings(
         {
             "id": names,
             "pipe_id": ids[pipe],
-            "geometry": _along(pipe, ends, random, aside * random.choice([-1, 1], len(pipe))),
+            "geometry": _along(pipe, ends, rng, aside * rng.choice([-1, 1], len(pipe))),
         }
     )
 
 
-def _log(pipe: Ints, year: Ints, ids: Texts, ends: Floats, random: np.random.Generator) -> pd.DataFrame:
+def _log(pipe: Ints, year: Ints, ids: Texts, ends: Floats, rng: np.random.Generator) -> pd.DataFrame:
     """With missing ids, ids of pipes that are gone, points put on the wrong house, missing dates and double entries."""
     count = len(pipe)
-    months = ((year - 1970) * 12 + random.choice(12, count, p=_SEASONS)).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + random.integers(0, 28, count).astype("timedelta64[D]")
-    aside = random.normal(0, np.where(random.random(count) < 0.03, 40, 2))
-    log = pd.DataFrame({"pipe_id": ids[pipe], "reported": days, "geometry": _along(pipe, ends, random, aside)})
-    gone = random.random(count) < 0.02
+    months = ((year - 1970) * 12 + rng.choice(12, count, p=_SEASONS)).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + rng.integers(0, 28, count).astype("timedelta64[D]")
+    aside = rng.normal(0, np.where(rng.random(count) < 0.03, 40, 2))
+    log = pd.DataFrame({"pipe_id": ids[pipe], "reported": days, "geometry": _along(pipe, ends, rng, aside)})
+    gone = rng.random(count) < 0.02
     log.loc[gone, "pipe_id"] = [f"X{name}" for name in ids[pipe[gone]]]
-    log.loc[random.random(count) < 0.15, "pipe_id"] = None
-    log = pd.concat([log, log[random.random(count) < 0.015]]).sort_values("reported", kind="stable", ignore_index=True)
-    log.loc[random.random(len(log)) < 0.005, "reported"] = pd.NaT
+    log.loc[rng.random(count) < 0.15, "pipe_id"] = None
+    log = pd.concat([log, log[rng.random(count) < 0.015]]).sort_values("reported", kind="stable", ignore_index=True)
+    log.loc[rng.random(len(log)) < 0.005, "reported"] = pd.NaT
     log.insert(0, "break_id", np.arange(1, len(log) + 1))
     return log

@@ -44,7 +44,7 @@ def invent_meters(
     runs: pd.DataFrame,
     year: int,
     origin: Floats,
-    random: np.random.Generator,
+    rng: np.random.Generator,
     count: int = TOWN_METERS,
     weeks: int = WEEKS,
 ) -> Meters:
@@ -52,13 +52,13 @@ def invent_meters(
     if not MIN_TOWN_METERS <= count <= MAX_TOWN_METERS:
         raise InputError(f"METERS must be from {MIN_TOWN_METERS} to {MAX_TOWN_METERS:,}.")
     start = np.datetime64(f"{year}-01-01T00", "h") - weeks * 168
-    truth, registers = invent_registers(count, start, weeks * 168, random)
+    truth, registers = invent_registers(count, start, weeks * 168, rng)
     ids, kind, fault = (truth[name].to_numpy(dtype=object) for name in ("meter_id", "kind", "fault"))
     billed = np.array([BILLED[name] for name in kind], dtype=object)
     wrong = fault == "type_mismatch"
     billed[wrong] = np.where(kind[wrong] == "household", BILLED["office"], BILLED["household"])
 
-    points = _places(runs, kind, random) + origin
+    points = _places(runs, kind, rng) + origin
     meters = pd.DataFrame({"meter_id": ids, "billed": billed, "geometry": shapely.points(points.round(2))})
     meter, hour = np.nonzero(~np.isnan(registers))
     stamps = pd.DatetimeIndex(start + np.arange(registers.shape[1])).strftime("%Y-%m-%d %H:%M").to_numpy(dtype=object)
@@ -70,28 +70,28 @@ def invent_meters(
 
 
 def invent_registers(
-    count: int, start: np.datetime64, hours: int, random: np.random.Generator, first_id: int = 1
+    count: int, start: np.datetime64, hours: int, rng: np.random.Generator, first_id: int = 1
 ) -> tuple[pd.DataFrame, Floats]:
     """The truth, and a row of `hours` + 1 registers for each meter, with NaN where no reading arrived."""
     sizes = np.maximum((np.array(list(KINDS.values())[1:]) * count).round().astype(int), 3)
-    kind = random.permutation(np.repeat(np.array(list(KINDS), dtype=object), [count - sizes.sum(), *sizes]))
-    fault = _faults(kind, random)
-    use = invent_use(kind, start, hours, random)
-    leak_lph, leak_hour = _plant(use, fault, start, random)
+    kind = rng.permutation(np.repeat(np.array(list(KINDS), dtype=object), [count - sizes.sum(), *sizes]))
+    fault = _faults(kind, rng)
+    use = invent_use(kind, start, hours, rng)
+    leak_lph, leak_hour = _plant(use, fault, start, rng)
 
-    registers = np.floor(np.c_[np.zeros(count), use].cumsum(axis=1) + random.uniform(1e5, 8e5, (count, 1)))
+    registers = np.floor(np.c_[np.zeros(count), use].cumsum(axis=1) + rng.uniform(1e5, 8e5, (count, 1)))
     for meter in np.flatnonzero(np.isin(fault, ["roll-over", "exchange", "jump"])):
-        row, when = registers[meter], random.integers(hours // 4, 3 * hours // 4)
+        row, when = registers[meter], rng.integers(hours // 4, 3 * hours // 4)
         if fault[meter] == "roll-over":
             row[:] = (row - row[when]) % 1e7
         elif fault[meter] == "exchange":
             row[when:] -= row[when]
         else:
             row[when : when + 3] += 250_000
-    registers[:, 1:-1][random.random((count, hours - 1)) < 0.01] = np.nan
-    for meter in np.flatnonzero(random.random(count) < 0.15):
-        outage = random.integers(1, hours - 220)
-        registers[meter, outage : outage + random.integers(3, 48)] = np.nan
+    registers[:, 1:-1][rng.random((count, hours - 1)) < 0.01] = np.nan
+    for meter in np.flatnonzero(rng.random(count) < 0.15):
+        outage = rng.integers(1, hours - 220)
+        registers[meter, outage : outage + rng.integers(3, 48)] = np.nan
     registers[fault == "no_data"] = np.nan
 
     since = pd.DatetimeIndex(start + leak_hour).strftime("%Y-%m-%d %H:%M").to_numpy(dtype=object)
@@ -105,27 +105,27 @@ def invent_registers(
     return pd.DataFrame(truth), registers
 
 
-def _faults(kind: Texts, random: np.random.Generator) -> Texts:
+def _faults(kind: Texts, rng: np.random.Generator) -> Texts:
     """Leaks and wrong bills strike anyone but industry, whose night flow would hide them; the rest strike homes."""
     fault = np.full(len(kind), "", dtype=object)
     for name, share in FAULTS.items():
         struck = kind != "industry" if name in ("leak", "type_mismatch") else kind == "household"
-        fault[random.choice(np.flatnonzero(struck & (fault == "")), max(round(share * len(kind)), 1), False)] = name
+        fault[rng.choice(np.flatnonzero(struck & (fault == "")), max(round(share * len(kind)), 1), False)] = name
     return fault
 
 
-def _plant(use: Floats, fault: Texts, start: np.datetime64, random: np.random.Generator) -> tuple[Floats, Ints]:
+def _plant(use: Floats, fault: Texts, start: np.datetime64, rng: np.random.Generator) -> tuple[Floats, Ints]:
     count, hours = use.shape
-    leak_lph = np.where(fault == "leak", np.exp(random.uniform(np.log(5), np.log(90), count)).round(1), np.nan)
-    leak_hour = hours - random.integers(72, min(hours, 1000), count)
+    leak_lph = np.where(fault == "leak", np.exp(rng.uniform(np.log(5), np.log(90), count)).round(1), np.nan)
+    leak_hour = hours - rng.integers(72, min(hours, 1000), count)
     clock = (start.astype(np.int64) + np.arange(hours)) % 24
     for meter in np.flatnonzero(fault != ""):
         row = use[meter]
         if fault[meter] == "leak":
             row[leak_hour[meter] :] += leak_lph[meter]
         elif fault[meter] == "burst":
-            begin = hours - random.integers(30, 140)
-            row[begin : begin + random.integers(12, 24)] += random.uniform(400, 1500)
+            begin = hours - rng.integers(30, 140)
+            row[begin : begin + rng.integers(12, 24)] += rng.uniform(400, 1500)
         elif fault[meter] == "stopped":
             row[-15 * 24 :] = 0
         elif fault[meter] == "no_use":
@@ -138,7 +138,7 @@ def _plant(use: Floats, fault: Texts, start: np.datetime64, random: np.random.Ge
     return leak_lph, leak_hour
 
 
-def _places(runs: pd.DataFrame, kind: Texts, random: np.random.Generator) -> Floats:
+def _places(runs: pd.DataFrame, kind: Texts, rng: np.random.Generator) -> Floats:
     """Offices gather in the centre, shops on the main roads and industry at one edge."""
     ends = runs[["x0", "y0", "x1", "y1"]].to_numpy().reshape(-1, 2, 2)
     middle = ends.mean(axis=1)
@@ -152,11 +152,11 @@ def _places(runs: pd.DataFrame, kind: Texts, random: np.random.Generator) -> Flo
     }
     run = np.zeros(len(kind), dtype=int)
     for name, weight in appeal.items():
-        run[kind == name] = random.choice(len(runs), (kind == name).sum(), p=weight / weight.sum())
+        run[kind == name] = rng.choice(len(runs), (kind == name).sum(), p=weight / weight.sum())
     along = ends[run, 1] - ends[run, 0]
     aside = along[:, ::-1] * [1, -1] / np.hypot(*along.T)[:, None]
-    setback = random.choice([-1, 1], len(kind)) * random.uniform(10, 24, len(kind))
-    return ends[run, 0] + along * random.random((len(kind), 1)) + aside * setback[:, None]
+    setback = rng.choice([-1, 1], len(kind)) * rng.uniform(10, 24, len(kind))
+    return ends[run, 0] + along * rng.random((len(kind), 1)) + aside * setback[:, None]
 
 
 def _plots(points: Floats) -> Texts:

@@ -26,11 +26,11 @@ class Plan:
     districts: pd.DataFrame
 
 
-def smooth_field(points: Floats, wavelength: float, random: np.random.Generator) -> Floats:
+def smooth_field(points: Floats, wavelength: float, rng: np.random.Generator) -> Floats:
     """A random surface with a variance of about 1, at the given points."""
     waves = 12
     total = np.zeros(len(points))
-    for direction, phase in zip(random.normal(size=(waves, 2)), random.uniform(0, 2 * np.pi, waves), strict=True):
+    for direction, phase in zip(rng.normal(size=(waves, 2)), rng.uniform(0, 2 * np.pi, waves), strict=True):
         total += np.cos(points @ direction * (2 * np.pi / wavelength) + phase)
     return total * np.sqrt(2 / waves)
 
@@ -45,12 +45,12 @@ def materials_of(age: Floats | Ints, draw: Floats, eras: dict[int, dict[str, flo
     return material
 
 
-def lay_out(size: int, random: np.random.Generator, progress: Progress) -> Plan:
+def lay_out(size: int, rng: np.random.Generator, progress: Progress) -> Plan:
     radius = np.sqrt(size / PIPES_PER_HECTARE * 1e4 / np.pi)
     spacing = float(np.clip(radius / 2.2, 330, 1300))
-    cells = _cells(1.25 * radius + spacing, spacing, random)
+    cells = _cells(1.25 * radius + spacing, spacing, rng)
     centres = shapely.get_coordinates(shapely.centroid(cells))
-    remoteness = np.hypot(*centres.T) * np.exp(0.16 * smooth_field(centres, 3 * radius, random))
+    remoteness = np.hypot(*centres.T) * np.exp(0.16 * smooth_field(centres, 3 * radius, rng))
     order = np.argsort(remoteness)
 
     borders = _segments(shapely.boundary(cells[order]))
@@ -60,7 +60,7 @@ def lay_out(size: int, random: np.random.Generator, progress: Progress) -> Plan:
         progress.update(laid / size)
         new = [ends for ends in borders[quarter] if _key(ends) not in seen]
         seen.update(map(_key, new))
-        runs = _quarter(cell, np.reshape(new, (-1, 4)), random).assign(quarter=quarter)
+        runs = _quarter(cell, np.reshape(new, (-1, 4)), rng).assign(quarter=quarter)
         runs["street"] += streets
         streets = runs["street"].max() + 1
         parts.append(runs)
@@ -74,13 +74,13 @@ def lay_out(size: int, random: np.random.Generator, progress: Progress) -> Plan:
 
     built = (np.arange(len(parts)) + 0.3) / len(parts)
     wave = np.searchsorted([share for share, _, _ in WAVES], built)
-    ages = np.array([random.uniform(WAVES[index][2], WAVES[index][1]) for index in wave])
-    runs["age"] = (ages[quarter_of_run] + random.normal(0, 4, streets)[runs["street"]]).round().clip(min=1)
+    ages = np.array([rng.uniform(WAVES[index][2], WAVES[index][1]) for index in wave])
+    runs["age"] = (ages[quarter_of_run] + rng.normal(0, 4, streets)[runs["street"]]).round().clip(min=1)
 
     used = cells[order][: len(parts)]
     seats = centres[order][np.linspace(0, len(parts) - 1, min(len(parts), MAX_NAMED_DISTRICTS)).astype(int)]
     district = np.linalg.norm(centres[order][: len(parts), None] - seats, axis=2).argmin(axis=1)
-    names = np.array(["Old Town", *random.permutation([a + b for a in _NAME_STARTS for b in _NAME_ENDS])], dtype=object)
+    names = np.array(["Old Town", *rng.permutation([a + b for a in _NAME_STARTS for b in _NAME_ENDS])], dtype=object)
     runs["district"] = names[district][quarter_of_run]
     outlines = [
         shapely.multipolygons(shapely.get_parts(shapely.union_all(used[district == index])))
@@ -93,10 +93,10 @@ def lay_out(size: int, random: np.random.Generator, progress: Progress) -> Plan:
     return Plan(runs, pd.DataFrame({"district": names[: len(seats)], "geometry": shapes}))
 
 
-def _cells(radius: float, spacing: float, random: np.random.Generator) -> Floats:
+def _cells(radius: float, spacing: float, rng: np.random.Generator) -> Floats:
     reach = int(radius / spacing) + 3
     column, row = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
-    seeds = np.c_[column + row % 2 / 2, row * 0.87] * spacing + random.normal(0, 0.16 * spacing, (len(row), 2))
+    seeds = np.c_[column + row % 2 / 2, row * 0.87] * spacing + rng.normal(0, 0.16 * spacing, (len(row), 2))
     cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(seeds)))
     return np.asarray(cells[shapely.hausdorff_distance(cells, shapely.Point(0, 0)) < radius + spacing])
 
@@ -109,9 +109,9 @@ def _key(ends: Floats) -> tuple[float, ...]:
     return tuple((ends[:2] + ends[2:]).round(1))
 
 
-def _quarter(cell: shapely.Polygon, main_roads: Floats, random: np.random.Generator) -> pd.DataFrame:
+def _quarter(cell: shapely.Polygon, main_roads: Floats, rng: np.random.Generator) -> pd.DataFrame:
     """A turned street grid cut to the cell, and the main roads around it, as runs between manholes."""
-    angle, block = random.uniform(0, np.pi), np.array([random.uniform(120, 190), random.uniform(70, 100)])
+    angle, block = rng.uniform(0, np.pi), np.array([rng.uniform(120, 190), rng.uniform(70, 100)])
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     reach = (shapely.minimum_bounding_radius(cell) / block).astype(int) + 2
     corners = np.mgrid[-reach[0] : reach[0], -reach[1] : reach[1]].reshape(2, -1).T
@@ -121,17 +121,15 @@ def _quarter(cell: shapely.Polygon, main_roads: Floats, random: np.random.Genera
     street = np.r_[across * 1000 + along // 2, 500_000 + along * 1000 + across // 3]
     sides = np.stack([starts, ends], axis=1) * block @ turn + shapely.get_coordinates(cell.centroid)
     clipped = shapely.intersection(shapely.linestrings(sides), cell)
-    kept = (shapely.length(clipped) > 18) & (random.random(len(clipped)) > np.repeat([0.07, 0.25], len(corners)))
+    kept = (shapely.length(clipped) > 18) & (rng.random(len(clipped)) > np.repeat([0.07, 0.25], len(corners)))
 
     blocks = np.r_[main_roads, shapely.get_coordinates(clipped[kept]).reshape(-1, 4)]
     street = pd.factorize(np.r_[1_000_000 + np.arange(len(main_roads)), street[kept]])[0]
     start, span = blocks[:, :2], blocks[:, 2:] - blocks[:, :2]
-    pieces = (
-        np.maximum(np.hypot(*span.T) / (PIPE_LENGTH * random.uniform(0.7, 1.3, len(blocks))), 1).round().astype(int)
-    )
+    pieces = np.maximum(np.hypot(*span.T) / (PIPE_LENGTH * rng.uniform(0.7, 1.3, len(blocks))), 1).round().astype(int)
     owner = np.repeat(np.arange(len(blocks)), pieces)
     place = np.arange(len(owner)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
-    begin = (place + (place > 0) * random.uniform(-0.25, 0.25, len(owner))) / pieces[owner]
+    begin = (place + (place > 0) * rng.uniform(-0.25, 0.25, len(owner))) / pieces[owner]
     finish = np.where(place + 1 == pieces[owner], 1.0, np.roll(begin, -1))
     points = np.hstack([start[owner] + span[owner] * share[:, None] for share in (begin, finish)])
     runs = pd.DataFrame(points, columns=["x0", "y0", "x1", "y1"])

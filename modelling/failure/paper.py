@@ -107,10 +107,10 @@ class Classifier:
             raise InputError("There are too few pipes or breaks for the tree classifiers. Use boosted.")
         features = table.features.loc[:, table.features.notna().any()]
         coders = fit_coders(features, MAX_LEVELS, table.broke.astype(float))
-        codes, random = encode(coders, features), np.random.default_rng(seed)
+        codes, rng = encode(coders, features), np.random.default_rng(seed)
         if method == "rusboost":
-            return cls(coders, _rusboost(codes, table.broke, random, progress))
-        rows = balanced_rows(table, random)
+            return cls(coders, _rusboost(codes, table.broke, rng, progress))
+        rows = balanced_rows(table, rng)
         return cls(coders, _library_trees(method, codes[rows], table.broke[rows].astype(int), seed))
 
     def score(self, features: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -119,11 +119,11 @@ class Classifier:
         return outputs[:, -1].clip(0, 1), moved
 
 
-def balanced_rows(table: PaperTable, random: np.random.Generator) -> Ints:
+def balanced_rows(table: PaperTable, rng: np.random.Generator) -> Ints:
     """All of the rarer class, and as many of the other, drawn from each material in proportion."""
     rare, common = sorted((np.flatnonzero(table.broke), np.flatnonzero(~table.broke)), key=len)
-    by_stratum = common[np.lexsort((random.random(len(common)), table.strata[common]))]
-    return np.r_[rare, by_stratum[((np.arange(len(rare)) + random.random()) * len(common) / len(rare)).astype(int)]]
+    by_stratum = common[np.lexsort((rng.random(len(common)), table.strata[common]))]
+    return np.r_[rare, by_stratum[((np.arange(len(rare)) + rng.random()) * len(common) / len(rare)).astype(int)]]
 
 
 def _tree(seed: int, **settings: int) -> Any:
@@ -152,7 +152,7 @@ def _library_trees(method: str, codes: Codes, broke: Ints, seed: int) -> Trees:
     return from_boosting(boosted.estimators_, boosted.estimator_weights_[: len(boosted.estimators_)], codes)
 
 
-def _rusboost(codes: Codes, broke: Flags, random: np.random.Generator, progress: Progress) -> Trees:
+def _rusboost(codes: Codes, broke: Flags, rng: np.random.Generator, progress: Progress) -> Trees:
     """AdaBoost in which each tree sees a fresh 50:50 sample, and is weighed on all rows.
 
     imbalanced-learn's stops at the first tree that is no better than chance, often after a few; this one draws again.
@@ -162,8 +162,8 @@ def _rusboost(codes: Codes, broke: Flags, random: np.random.Generator, progress:
     trees, says = list[Any](), list[float]()
     for _ in range(TREES):
         progress.check()
-        rows = np.r_[rare, random.choice(common, len(rare), replace=False)]
-        tree = _tree(int(random.integers(2**31)), max_depth=BOOSTED_DEPTH).fit(
+        rows = np.r_[rare, rng.choice(common, len(rare), replace=False)]
+        tree = _tree(int(rng.integers(2**31)), max_depth=BOOSTED_DEPTH).fit(
             numbers[rows], broke[rows].astype(int), weights[rows]
         )
         wrong = tree.tree_.value[:, 0].argmax(axis=1)[tree.apply(numbers, check_input=False)] != broke

@@ -27,7 +27,7 @@ class Sample:
 
 def draw_sample(data: Dataset, seed: int) -> Sample:
     """Pipes are drawn by their likely breaks, so that the many short and sound ones take few rows."""
-    random, lives, years = np.random.default_rng(seed), data.lives, data.records.logged
+    rng, lives, years = np.random.default_rng(seed), data.lives, data.records.logged
     material = trait_name(data.traits, "material")
     kind = lives.values[material].cat.codes.to_numpy() + 1 if material else np.zeros(len(lives), dtype=int)
     rate = np.bincount(kind, data.counts()) / np.bincount(kind, lives.km).clip(1e-9)
@@ -35,7 +35,7 @@ def draw_sample(data: Dataset, seed: int) -> Sample:
     per_year = np.clip(_QUIET_PER_BREAK * len(data.life), _LEAST_QUIET, _MOST_QUIET) / len(years)
     chance = (appeal * per_year / appeal.sum()).clip(max=1)
     # A golden-ratio sequence gives each pipe its due number of years, evenly spaced.
-    phase = random.random(len(lives))
+    phase = rng.random(len(lives))
     weights, parts = _MEMORY ** (years[-1] - years), []
     for year, weight in zip(years, weights / weights.mean(), strict=True):
         exposure, count = data.exposure(year), data.counts(year, year)

@@ -8,13 +8,13 @@ from ..kernels import kernel
 _ROUNDS = 30
 
 
-def sweep(squared: Floats, most: int, least_size: int, random: np.random.Generator) -> dict[int, Ints]:
+def sweep(squared: Floats, most: int, least_size: int, rng: np.random.Generator) -> dict[int, Ints]:
     """The labels for each count from `most` down to 2.
 
     Plain k-means spends its clusters on halving the large group of homes, and leaves a small group unseen. So the
     sweep starts with too many, and each step joins the two that overlap most and lets k-means settle again.
     """
-    labels = _seeded(squared, most, random)
+    labels = _seeded(squared, most, rng)
     sums = cluster_sums(squared, labels, labels.max() + 1)
     found = {}
     while len(sums) >= 2:
@@ -40,12 +40,12 @@ def to_centres(labels: Ints, sums: Floats) -> Floats:
     return sums / sizes - inner / (2 * sizes**2)
 
 
-def _seeded(squared: Floats, count: int, random: np.random.Generator) -> Ints:
+def _seeded(squared: Floats, count: int, rng: np.random.Generator) -> Ints:
     """k-means++."""
-    seeds = [int(random.integers(len(squared)))]
+    seeds = [int(rng.integers(len(squared)))]
     nearest = squared[seeds[0]].astype(float)
     while len(seeds) < count and nearest.sum() > 1e-6:
-        seeds.append(random.choice(len(squared), p=nearest / nearest.sum()))
+        seeds.append(rng.choice(len(squared), p=nearest / nearest.sum()))
         nearest = np.minimum(nearest, squared[seeds[-1]])
     return np.unique(squared[seeds].argmin(axis=0), return_inverse=True)[1]
 

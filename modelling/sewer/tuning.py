@@ -100,9 +100,9 @@ def _ranked(title: str, judged_by: str, trials: list[Trial]) -> Step:
 
 def _search_forest(run: Runner, sample: Sample, settings: Settings, progress: Progress) -> Search:
     """Class weights at random, then for each level's best weights a grid of mtry and nodesize."""
-    random = np.random.default_rng(settings.seed)
+    rng = np.random.default_rng(settings.seed)
     shares = np.bincount(sample.condition, minlength=sample.classes) + 1
-    drawn = np.exp(random.uniform(np.log(0.2), np.log(3), (_WEIGHT_DRAWS, sample.classes - 1)))
+    drawn = np.exp(rng.uniform(np.log(0.2), np.log(3), (_WEIGHT_DRAWS, sample.classes - 1)))
     weights: Floats = np.vstack([shares[:-1] / shares[-1], np.ones(sample.classes - 1), drawn]).round(2).clip(0.01)
     candidates = {
         "weights " + ", ".join(f"{weight:g}" for weight in [*row, 1]): replace(settings, class_weights=[*row, 1.0])
