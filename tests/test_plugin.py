@@ -14,6 +14,7 @@ from pipe_outlook.modelling.version import plugin_version
 from pipe_outlook.processing_provider.base import Algorithm
 from pipe_outlook.tools import reference
 from pipe_outlook.tools.demo.__main__ import main as demo
+from pipe_outlook.tools.desktop import desktop_command
 from pipe_outlook.tools.headless import run
 
 ROOT = Path(pipe_outlook.__file__).resolve().parent
@@ -70,7 +71,7 @@ def test_a_missing_library_is_named(qgis, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "shapely", None)
     algorithm = qgis.processingRegistry().createAlgorithmById("pipeoutlook:createexampledata")
     assert algorithm.canExecute()[0] is False
-    with pytest.raises(QgsProcessingException, match="pip install shapely"):
+    with pytest.raises(QgsProcessingException, match=r"lacks: shapely\. .*Set up libraries.*install_libraries\.py"):
         run("createexampledata", {"OUTPUT": str(tmp_path / "town.gpkg")})
 
 
