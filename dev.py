@@ -8,6 +8,7 @@ python dev.py bench [names]             speed against the peers
 python dev.py accuracy [names]          accuracy on the real data and on invented towns
 python dev.py reference                 rewrite docs/reference.md from the tools themselves
 python dev.py chains                    rewrite the ready-made .model3 chains
+python dev.py strings LANGUAGE          start a translation, in i18n/
 python dev.py run COMMAND...            any command in the environment, such as qgis or qgis_process
 """
 
@@ -32,6 +33,7 @@ SCRIPTS = {
     "bench": ["pipe_outlook.benchmarks", "speed"],
     "accuracy": ["pipe_outlook.benchmarks", "accuracy"],
     "chains": ["pipe_outlook.tools.chains"],
+    "strings": ["pipe_outlook.tools.strings"],
     "reference": ["pipe_outlook.tools.reference"],
 }
 # The plugin is on, and what QGIS would fetch at its start is off.

@@ -5,6 +5,7 @@ from typing import Any
 from qgis.core import QgsApplication
 
 from .processing_provider.provider import Provider
+from .processing_provider.translation import install_translator
 
 
 class PipeOutlookPlugin:
@@ -12,18 +13,22 @@ class PipeOutlookPlugin:
         self.iface = iface
         self.provider: Provider | None = None
         self.menu: Any = None
+        self.translator: Any = None
 
     def initProcessing(self) -> None:
         if self.provider is None:
+            self.translator = install_translator()
             self.provider = Provider()
             QgsApplication.processingRegistry().addProvider(self.provider)
             self.provider.refreshAlgorithms()
 
     def initGui(self) -> None:
         from .ui.menu import Menu
+        from .ui.setup import offer_setup
 
         self.initProcessing()
         self.menu = Menu(self.iface)
+        offer_setup(self.iface)
 
     def unload(self) -> None:
         if self.menu is not None:
@@ -32,3 +37,6 @@ class PipeOutlookPlugin:
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
             self.provider = None
+        if self.translator is not None:
+            QgsApplication.removeTranslator(self.translator)
+            self.translator = None

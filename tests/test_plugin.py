@@ -14,7 +14,6 @@ from pipe_outlook.modelling.version import plugin_version
 from pipe_outlook.processing_provider.base import Algorithm
 from pipe_outlook.tools import reference
 from pipe_outlook.tools.demo.__main__ import main as demo
-from pipe_outlook.tools.desktop import desktop_command
 from pipe_outlook.tools.headless import run
 
 ROOT = Path(pipe_outlook.__file__).resolve().parent

@@ -22,6 +22,7 @@ from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QLabel, QProgressBar, QPushButton, QVBoxLayout
 
 from .example_tools import MAINS, METERS, SEWERS, TOWN, TRAIN, example_parameters, sewer_models
+from .setup import show_setup
 
 PROJECT = "Pipe Outlook example.qgz"
 PIPES = 3000
@@ -64,9 +65,8 @@ class Example(QObject):
         if self.task is not None:
             return
         for tool in ("createexampledata", TRAIN):
-            ready, problem = QgsApplication.processingRegistry().algorithmById(f"pipeoutlook:{tool}").canExecute()
-            if not ready:
-                self._fail(problem)
+            if not QgsApplication.processingRegistry().algorithmById(f"pipeoutlook:{tool}").canExecute()[0]:
+                show_setup(self.iface)
                 return
         if folder := self._ask_for_folder():
             self._prepare(folder)
@@ -85,9 +85,8 @@ class Example(QObject):
         folder = example_folder()
         if folder is None:
             return
-        ready, problem = QgsApplication.processingRegistry().algorithmById(f"pipeoutlook:{tool}").canExecute()
-        if not ready:
-            self._fail(problem)
+        if not QgsApplication.processingRegistry().algorithmById(f"pipeoutlook:{tool}").canExecute()[0]:
+            show_setup(self.iface)
             return
         parameters = example_parameters(tool, folder, partial(_loaded, folder))
         dialog = processing.createAlgorithmDialog(f"pipeoutlook:{tool}", parameters)

@@ -12,6 +12,7 @@ from qgis.PyQt.QtWidgets import QMenu
 from ..processing_provider.base import ICON
 from ..processing_provider.chains import chain_files
 from .example_tools import TOOLS
+from .setup import remove_setup, show_setup
 
 
 class Menu:
@@ -35,6 +36,9 @@ class Menu:
         chains = self.menu.addMenu(QCoreApplication.translate("PipeOutlook", "Open a copy in the model builder"))
         for path in chain_files():
             chains.addAction(_title(path.stem)).triggered.connect(partial(open_copy, path))
+        self.menu.addSeparator()
+        setting_up = self.menu.addAction(QCoreApplication.translate("PipeOutlook", "Set up libraries…"))
+        setting_up.triggered.connect(lambda: show_setup(iface))
         self.menu.aboutToShow.connect(self._update)
         iface.pluginMenu().addMenu(self.menu)
 
@@ -62,6 +66,7 @@ class Menu:
         self.tools.setEnabled(example_folder() is not None)
 
     def remove(self) -> None:
+        remove_setup(self.iface)
         if self.inspector is not None:
             self.inspector.remove()
         if self._example is not None:
