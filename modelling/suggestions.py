@@ -11,7 +11,7 @@ Texts = Sequence[str]
 _YEAR = re.compile(r"(?<!\d)(1[789]|20)\d\d(?!\d)|^(19|20)\d{6}$")
 _NUMBER = re.compile(r"(dn ?)?\d+([.,/]\d+)?( ?mm)?", re.IGNORECASE)
 _MATERIALS = re.compile(
-    r"(ac|asbestos|beton|brick|ci|clay|concrete|di|gfk|ggg?|grp|hdpe|iron|pe|pp|pvc|rcp|steel|steinzeug|stz|vc)",
+    r"\b(ac|asbestos|beton|brick|ci|clay|concrete|di|gfk|ggg?|grp|hdpe|iron|pe|pp|pvc|rcp|steel|steinzeug|stz|vc)\b",
     re.IGNORECASE,
 )
 # Fields that record when a row was edited look like dates of every kind.

@@ -1,6 +1,7 @@
 """Real QGIS without a window, for the tests, the demo and the benchmarks."""
 
 import atexit
+import gc
 import json
 import os
 import subprocess
@@ -29,7 +30,9 @@ def start_qgis() -> tuple[Any, ...]:
     native, plugin = QgsNativeAlgorithms(), PipeOutlookPlugin(None)
     application.processingRegistry().addProvider(native)
     plugin.initProcessing()
+    # These run last to first: layers that outlive QGIS crash the process as it ends.
     atexit.register(application.exitQgis)
+    atexit.register(gc.collect)
     return application, native, plugin
 
 
