@@ -13,6 +13,7 @@ from .network import Trait
 Wording = Callable[[Ints, bool], Texts | str]
 MOST_REASONS = 3
 _WORTH_MENTION = 0.15
+_EXTREMES = {"length": ("short pipe", "long pipe"), "diameter": ("narrow pipe", "wide pipe")}
 
 
 def explain(drivers: Floats, wordings: list[Wording]) -> Texts:
@@ -25,10 +26,10 @@ def explain(drivers: Floats, wordings: list[Wording]) -> Texts:
         in_sentence = np.zeros(len(drivers), dtype=bool)
         for driver, push in zip(strongest.T, pushes.T, strict=True):
             told = (push if raises else -push) >= _WORTH_MENTION
-            joints = np.array([opening, ". " + opening, ", "], dtype=object)[np.where(in_sentence, 2, begun)]
-            for index in np.unique(driver[told]):
+            joints, joint = np.array([opening, ". " + opening, ", "], dtype=object), np.where(in_sentence, 2, begun)
+            for index in np.flatnonzero(np.bincount(driver[told])):
                 rows = np.flatnonzero(told & (driver == index))
-                texts[rows] += joints[rows] + wordings[index](rows, raises)
+                texts[rows] += joints[joint[rows]] + wordings[index](rows, raises)
             in_sentence |= told
             begun |= told
     texts[~begun] = "Nothing stands out"
@@ -43,21 +44,13 @@ def spelt(values: pd.Series | Ints, template: str = "{}") -> Texts:
 
 def trait_wording(trait: Trait, values: pd.Series) -> Wording:
     name = trait.name if trait.role == "predictor" else trait.role.removeprefix("drawn_")
-
-    def words(rows: Ints, raises: bool) -> Texts:
-        some = values.iloc[rows]
-        if trait.role == "lined":
-            return np.array(["not lined", "lined"], dtype=object)[some.to_numpy(dtype=int)]
-        if trait.is_category:
-            texts = name + " " + spelt(some)
-        else:
-            options = [f"low {name}", "", f"high {name}"]
-            if name == "length" or trait.role == "diameter":
-                options = ["short pipe", "", "long pipe"] if name == "length" else ["narrow pipe", "", "wide pipe"]
-            texts = np.array(options, dtype=object)[np.sign(some - trait.typical).fillna(0).to_numpy(dtype=int) + 1]
-            usual = (some == trait.typical).to_numpy()
-            texts[usual] = f"{name} {trait.typical:g}"
-        texts[some.isna().to_numpy()] = f"{name} unknown"
-        return texts
-
-    return words
+    if trait.is_category:
+        options, codes = [f"{name} {as_text(level)}" for level in values.cat.categories], values.cat.codes.to_numpy()
+    elif trait.role == "lined":
+        options, codes = ["not lined", "lined"], values.to_numpy(dtype=int)
+    else:
+        low, high = _EXTREMES.get(name if trait.role != "predictor" else "", (f"low {name}", f"high {name}"))
+        options = [low, f"{name} {trait.typical:g}", high]
+        codes = np.nan_to_num(np.sign(values.to_numpy() - trait.typical) + 1, nan=-1).astype(int)
+    words = np.array([*options, f"{name} unknown"], dtype=object)
+    return lambda rows, _: words[codes[rows]]

@@ -19,6 +19,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..modelling.errors import Cancelled, InputError
 from ..modelling.fields import Field
+from .garbage import garbage_collection_paused
 from .guard import refuse_overwriting
 from .libraries import how_to_install, missing, too_old
 from .run import Run
@@ -125,8 +126,9 @@ class Algorithm(QgsProcessingAlgorithm):
             self._run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
             refuse_overwriting(self._run.origins, self._run.destinations)
             self._run.warn(too_old(self.libraries))
-            for module in self.modules_for(self._run):
-                importlib.import_module(module, __package__)
+            with garbage_collection_paused():
+                for module in self.modules_for(self._run):
+                    importlib.import_module(module, __package__)
         except InputError as error:
             self._refusal = str(error)
         except ImportError as error:

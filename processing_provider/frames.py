@@ -1,9 +1,7 @@
 """From a layer to a data frame."""
 
-import gc
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -30,6 +28,7 @@ from ..modelling.columns.column import find_field
 from ..modelling.errors import InputError
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
+from .garbage import garbage_collection_paused
 from .sources import Source
 
 BATCH = 5000
@@ -86,18 +85,6 @@ def read_layer(
     frame.index = pd.Index(np.array(ids, dtype=np.int64))
     frame.attrs.update(name=source.name, fields=all_names)
     return Layer(source, frame, kept)
-
-
-@contextmanager
-def garbage_collection_paused() -> Iterator[None]:
-    """Python's collector would walk all the features again and again, which doubles the time to read them."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def in_batches(features: Iterator[QgsFeature]) -> Iterator[list[QgsFeature]]:

@@ -88,6 +88,8 @@ class StoredTable:
         try:
             with closing(sqlite3.connect(_uri(path), uri=True)) as database, database:
                 database.set_progress_handler(progress.is_cancelled, _STEPS_BETWEEN_CHECKS)
+                # The file is new, and is thrown away if this fails.
+                database.execute("PRAGMA main.synchronous = OFF")
                 database.execute("ATTACH ? AS origin", [_read_only(self.path)])
                 (table,) = database.execute("SELECT table_name FROM main.gpkg_contents").fetchone()
                 targets, sources = [*kept, *added], [f"old.{quoted(name)}" for name in kept]

@@ -14,7 +14,8 @@ from ..modelling.meters import MeterFields, Profiling, Rows
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
 from .field_clash import fields_to_keep
-from .frames import BATCH, Layer, feature_batches, garbage_collection_paused, read_layer
+from .frames import BATCH, Layer, feature_batches, read_layer
+from .garbage import garbage_collection_paused
 from .meter_styles import MeterLook
 from .run import Run
 from .sinks import fill_sink, key_options, qgs_field, qgs_fields, rows_of, style_later, write_table

@@ -30,7 +30,8 @@ from ..modelling.progress import Progress
 from ..modelling.threads import chunks
 from .compat import finalize
 from .field_clash import refuse_clash
-from .frames import BATCH, Layer, garbage_collection_paused, in_batches
+from .frames import BATCH, Layer, in_batches
+from .garbage import garbage_collection_paused
 from .rollback import undone_on_failure
 from .run import Run
 from .sources import Source

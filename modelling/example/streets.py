@@ -82,14 +82,12 @@ def lay_out(size: int, rng: np.random.Generator, progress: Progress) -> Plan:
     district = np.linalg.norm(centres[order][: len(parts), None] - seats, axis=2).argmin(axis=1)
     names = np.array(["Old Town", *rng.permutation([a + b for a in _NAME_STARTS for b in _NAME_ENDS])], dtype=object)
     runs["district"] = names[district][quarter_of_run]
-    outlines = [
-        shapely.multipolygons(shapely.get_parts(shapely.union_all(used[district == index])))
-        for index in range(len(seats))
-    ]
+    outlines = [shapely.union_all(used[district == index]) for index in range(len(seats))]
 
     for end in (["x0", "y0"], ["x1", "y1"]):
         runs[end] = _bend(runs[end].to_numpy())
-    shapes = shapely.transform(shapely.segmentize(outlines, PIPE_LENGTH), _bend)
+    bent = shapely.transform(shapely.segmentize(outlines, PIPE_LENGTH), _bend)
+    shapes = [shapely.multipolygons(shapely.get_parts(outline)) for outline in bent]
     return Plan(runs, pd.DataFrame({"district": names[: len(seats)], "geometry": shapes}))
 
 

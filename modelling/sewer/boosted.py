@@ -22,7 +22,7 @@ from .method import AGES, Curves, Settings
 from .neighbours import Hearsay, Likeness, Neighbourhood
 from .sample import Pipes, Sample
 
-_BINS, _ROWS_PER_STEP, _LEAST_FEATURES = 32, 30_000, 8
+_BINS, _ROWS_PER_STEP, _LEAST_FEATURES = 32, 25_000, 8
 # Keeps every class possible where the curves of two classes would cross.
 _LEAST_GAP = 0.05
 

@@ -203,7 +203,19 @@ class Unpacker:
             for skip in (start + 1, start)
         )
         count = path.stat().st_size * (head.count("\n") + 1) // len(head)
-        return [Sheet(name, below, header, sample, count, {}, f"trim(c{width}) <> ''", book, whole)]
+        return [
+            Sheet(
+                name,
+                below,
+                header,
+                sample,
+                count,
+                {},
+                f"CASE WHEN c{width} IS NOT NULL THEN trim(c{width}) <> '' END",
+                book,
+                whole,
+            )
+        ]
 
 
 def _cell_text(value: object) -> str:

@@ -156,6 +156,8 @@ def _fill(
             f"value, {number}::INTEGER AS sheet, hash(id) % {count} AS part"
         )
         options = f"FORMAT parquet, COMPRESSION uncompressed, PARTITION_BY part, FILENAME_PATTERN '{number}_{{i}}'"
+        # Only the ids are worth a dictionary.
+        options += ", DICTIONARY_SIZE_LIMIT 2000"
         copy = f"COPY (SELECT {columns} FROM ({query.sql})) TO {literal(folder)} ({options}, OVERWRITE_OR_IGNORE)"  # nosec B608
         try:
             _execute(database, copy, progress.part(*(0.95 * sizes[number : number + 2] / max(sizes[-1], 1))))
