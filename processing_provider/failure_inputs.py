@@ -127,6 +127,8 @@ def require_both_or_no_crs(first: Source, second: Source) -> None:
     if first.has_geometry and second.has_geometry and first.crs.isValid() != second.crs.isValid():
         bare, other = (second, first) if first.crs.isValid() else (first, second)
         raise InputError(f"'{bare.name}' has no CRS, so it cannot be laid over '{other.name}'. Assign it its CRS.")
+    if first.has_geometry:
+        second.require_fitting_crs()
 
 
 def wants(run: Run, output: str) -> bool:

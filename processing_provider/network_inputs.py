@@ -56,8 +56,11 @@ def network_parameters(installed_help: str, usual_installed: str | None = None) 
 
 
 def read_network_fields(run: Run) -> "NetworkFields":
+    from ..modelling.columns.column import find_field
     from ..modelling.network import NetworkFields
 
+    predictors, categorical = run.fields("PREDICTORS"), run.fields("CATEGORICAL")
+    coded = run.layers["PIPES"].coded_fields()
     return NetworkFields(
         pipe_id=run.text("PIPE_ID"),
         installed=run.text("INSTALLED"),
@@ -66,8 +69,8 @@ def read_network_fields(run: Run) -> "NetworkFields":
         diameter_unit=run.choice("DIAMETER_UNIT"),
         length=run.text("LENGTH"),
         length_unit=run.choice("LENGTH_UNIT"),
-        predictors=run.fields("PREDICTORS"),
-        categorical=run.fields("CATEGORICAL"),
+        predictors=predictors,
+        categorical=categorical + [name for name in predictors if name not in categorical and find_field(name, coded)],
         missing_values=run.items("MISSING_VALUES"),
         rehabilitated=run.text("REHABILITATED"),
         retired=run.text("RETIRED"),

@@ -1,7 +1,10 @@
 """An input layer as the worker thread may use it: its features, and what was asked of it beforehand."""
 
 import math
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,7 @@ from qgis.core import (
     QgsCoordinateTransform,
     QgsCsException,
     QgsDistanceArea,
-    QgsFeatureIterator,
+    QgsFeature,
     QgsFeatureRequest,
     QgsFields,
     QgsPointXY,
@@ -25,17 +28,24 @@ from qgis.core import (
 )
 
 from ..modelling.errors import InputError
+from .coordinates import GLOBE, Draw, located, looks_like_degrees, sample_of
 from .geopackage import StoredTable
 from .guard import Place, place_of_layer
+from .real_names import use_real_names
+from .tidy_table import TidyTable, without_filter
 
 _SCALE_TOLERANCE = 0.002
+_FEW_FEATURES = 10
+# Inputs that are laid over another.
+_GROUNDS = {"BREAKS": "PIPES", "FEATURES": "INPUT"}
 
 
 @dataclass(frozen=True)
 class Source:
     """`places` are the layer's own, then those of the layers joined to it. `stored` allows bulk access.
 
-    `unfiltered` is the whole of a pipe layer of which a filter or selection shows a part.
+    `unfiltered` is the whole of a pipe layer of which a filter or selection shows a part. `tidy` and `draw` mend the
+    features as they are read, and `remarks` tell the user so. `count` may be an estimate.
     """
 
     features: QgsProcessingFeatureSource
@@ -48,11 +58,15 @@ class Source:
     places: list[Place]
     stored: StoredTable | None
     unfiltered: "Source | None" = None
+    tidy: TidyTable | None = None
+    draw: Draw | None = None
+    remarks: tuple[str, ...] = ()
 
     @classmethod
     def open(
         cls, algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], name: str, context: QgsProcessingContext
     ) -> "Source | None":
+        """Where QGIS shows other field names than the table's own, they are also replaced in `parameters`."""
         source = algorithm.parameterAsSource(parameters, name, context)
         value = parameters.get(name)
         if source is None:
@@ -63,22 +77,37 @@ class Source:
             layer = QgsProcessingUtils.mapLayerFromString(
                 value.source.valueAsString(context.expressionContext())[0], context
             )
+            whole = not (value.selectedFeaturesOnly or value.featureLimit >= 0 or value.filterExpression)
         else:
-            layer = algorithm.parameterAsVectorLayer(parameters, name, context)
-        joined = [join.joinLayer() for join in layer.vectorJoins()] if isinstance(layer, QgsVectorLayer) else []
-        places = [place_of_layer(found) for found in (layer, *joined) if found is not None]
-        whole = not isinstance(value, QgsProcessingFeatureSourceDefinition) or not (
-            value.selectedFeaturesOnly or value.featureLimit >= 0 or value.filterExpression
-        )
-        stored = StoredTable.behind(layer) if whole and isinstance(layer, QgsVectorLayer) else None
+            layer, whole = algorithm.parameterAsVectorLayer(parameters, name, context), True
+        found = cls._of(source, layer if isinstance(layer, QgsVectorLayer) else None, whole)
+        if found.tidy:
+            use_real_names(algorithm, parameters, name, found.tidy.renamed, context)
+        ground = None
+        if name in _GROUNDS and not found.crs.isValid():
+            ground = cls.open(algorithm, dict(parameters), _GROUNDS[name], context)
+        if name == "PIPES" and isinstance(layer, QgsVectorLayer) and (layer.subsetString() or not whole):
+            copy = context.temporaryLayerStore().addMapLayer(without_filter(layer)) if layer.subsetString() else layer
+            found = replace(found, unfiltered=cls.open(algorithm, {name: copy}, name, context))
+        # Of inspections, only the rows are used.
+        return found if name == "INSPECTIONS" else located(found, ground, context)
+
+    @classmethod
+    def _of(cls, source: QgsProcessingFeatureSource, layer: QgsVectorLayer | None, whole: bool) -> "Source":
+        layers = [] if layer is None else [layer, *(join.joinLayer() for join in layer.vectorJoins())]
+        places = [place_of_layer(found) for found in layers if found is not None]
+        stored = StoredTable.behind(layer) if whole and layer is not None else None
+        tidy = None if layer is None else TidyTable.behind(layer, whole)
         # A layer opened by its path is named after the file, which may hold several.
         title, table = source.sourceName(), places[0].table if places else ""
         title = table if table and title == Path(places[0].store).stem else title
-        described = source.fields(), source.wkbType(), source.sourceCrs(), source.sourceExtent()
-        unfiltered = None
-        if name == "PIPES" and isinstance(layer, QgsVectorLayer) and (layer.subsetString() or not whole):
-            unfiltered = cls.open(algorithm, {name: _without_filter(layer, context)}, name, context)
-        return cls(source, title, *described, source.featureCount(), places, stored, unfiltered)
+        count = tidy.columns.count if tidy and tidy.file_suffices and tidy.columns.count else source.featureCount()
+        described = (tidy.fields if tidy else source.fields()), source.wkbType(), source.sourceCrs()
+        found = cls(source, title, *described, source.sourceExtent(), count, places, stored, tidy=tidy)
+        return found.remarking(*tidy.columns.remarks) if tidy else found
+
+    def remarking(self, *facts: str) -> "Source":
+        return replace(self, remarks=(*self.remarks, *(f"'{self.name}' {fact}." for fact in facts)))
 
     @property
     def has_geometry(self) -> bool:
@@ -91,15 +120,48 @@ class Source:
     def is_same_layer(self, other: "Source") -> bool:
         return bool(self.places) and self.places[:1] == other.places[:1]
 
-    def iterate(self, request: QgsFeatureRequest) -> QgsFeatureIterator:
+    def coded_fields(self) -> list[str]:
+        """Number fields whose values stand for words, as with a geodatabase's coded-value domains."""
+        coded = []
+        for field in self.fields:
+            widget = field.editorWidgetSetup()
+            entries = widget.config().get("map") or [] if field.isNumeric() and widget.type() == "ValueMap" else []
+            labels = [label for entry in ([entries] if isinstance(entries, dict) else entries) for label in entry]
+            if 2 * sum(bool(re.search(r"\d", label)) for label in labels) < len(labels):
+                coded.append(field.name())
+        return coded
+
+    def iterate(self, request: QgsFeatureRequest) -> Iterator[QgsFeature]:
+        """`request` may leave out fields and geometry to save time, but must not filter."""
+        draw = None if request.flags() & Qgis.FeatureRequestFlag.NoGeometry else self.draw
+        asked = QgsFeatureRequest() if self.tidy or draw else request
         # A pipe with a broken line is still a pipe.
-        return self.features.getFeatures(request, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
+        shown = partial(self.features.getFeatures, asked, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
+        features = self.tidy.features(shown) if self.tidy else shown()
+        return map(partial(_with_geometry, draw), features) if draw else features
+
+    def body(self) -> QgsRectangle:
+        """The extent or, where strays such as a feature at 0, 0 stretch it beyond any network's, that of a sample."""
+        if max(self.extent.width(), self.extent.height()) < (3 if self.crs.isGeographic() else 300_000):
+            return self.extent
+        centres = [f.geometry().boundingBox().center() for f in sample_of(self) if not f.geometry().isEmpty()]
+        if not centres:
+            return self.extent
+        xs, ys, strays = sorted(p.x() for p in centres), sorted(p.y() for p in centres), len(centres) // 4
+        return QgsRectangle(xs[strays], ys[strays], xs[-1 - strays], ys[-1 - strays])
+
+    def require_fitting_crs(self) -> None:
+        """Degrees under a projected CRS are what Add Delimited Text Layer makes if its CRS is left as it is."""
+        projected = self.has_geometry and self.crs.isValid() and not self.crs.isGeographic()
+        if projected and self.count >= _FEW_FEATURES and looks_like_degrees(self.extent):
+            raise self.misplaced()
 
     def metric_crs(self, context: QgsProcessingContext) -> QgsCoordinateReferenceSystem:
         """The layer's CRS if its unit is a true metre here; otherwise one centred on the layer."""
         if not self.has_geometry or not self.crs.isValid() or self.extent.isNull():
             return self.crs
-        centre, globe = self.extent.center(), QgsCoordinateReferenceSystem("EPSG:4326")
+        self.require_fitting_crs()
+        centre, globe = self.body().center(), QgsCoordinateReferenceSystem(GLOBE)
         ruler = QgsDistanceArea()
         ruler.setSourceCrs(self.crs, context.transformContext())
         ruler.setEllipsoid("EPSG:7030")
@@ -124,9 +186,6 @@ class Source:
         )
 
 
-def _without_filter(layer: QgsVectorLayer, context: QgsProcessingContext) -> QgsVectorLayer:
-    if not layer.subsetString():
-        return layer
-    whole = layer.clone()
-    whole.setSubsetString("")
-    return context.temporaryLayerStore().addMapLayer(whole)
+def _with_geometry(draw: Draw, feature: QgsFeature) -> QgsFeature:
+    feature.setGeometry(draw(feature))
+    return feature

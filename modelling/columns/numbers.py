@@ -21,6 +21,12 @@ def read_numbers(column: Column) -> Floats:
     return column.spread(numbers, np.nan)
 
 
+def read_number(text: str) -> float:
+    """One number on its own, where 1.234 has decimals; NaN if it is none."""
+    match = _match(text)
+    return _to_float(match[1], "") if match else np.nan
+
+
 def looks_numeric(column: Column) -> bool:
     if column.values.dtype.kind in "iuf":
         return True
