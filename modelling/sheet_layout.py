@@ -112,18 +112,21 @@ def field_names(header: Sequence[str], width: int) -> list[str]:
     return list(names.values())
 
 
-def only_data(rows: Iterable[tuple[Row, list[Any], bool]], header: Sequence[str]) -> Iterator[tuple[Row, list[Any]]]:
+def only_data(
+    rows: Iterable[tuple[Row, list[Any], bool]], header: Sequence[str], width: int
+) -> Iterator[tuple[Row, list[Any]]]:
     """Without empty rows, repeated headers, totals, and notes below the table.
 
-    Each of `rows` is a row, its cells with None for the empty ones, and whether it is data for certain.
+    Each of `rows` is a row, its cells with None for the empty ones, and whether it is data for certain. Cells
+    beyond `width` are not the file's.
     """
     names, waiting = [name for name in header if name], list[tuple[Row, list[Any]]]()
     for row, cells, certain in rows:
         if not certain:
-            filled = [cell for cell in cells if cell is not None]
+            filled = [cell for cell in cells[:width] if cell is not None]
             if not filled or filled == names or _is_total(filled):
                 continue
-            if len(filled) <= 2 and _may_be_footer(filled, cells):
+            if len(filled) <= 2 and _may_be_footer(filled, cells[:width]):
                 waiting.append((row, cells))
                 continue
         if waiting:

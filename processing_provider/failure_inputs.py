@@ -96,6 +96,8 @@ def read_layers(
     if breaks is None:
         return mains, None
     require_both_or_no_crs(pipes, breaks)
+    if breaks.remarks and pipes.has_geometry and not (breaks.has_geometry or log.pipe_id):
+        raise InputError(" ".join(["The breaks have neither a BREAK_PIPE_ID nor a location.", *breaks.remarks]))
     place = crs if pipes.has_geometry else None
     logged = read_layer(breaks, [*log.names(), *more], run.context, progress.part(0.8, 0.9), place, keep_breaks)
     if pipes.unfiltered and place is not None and breaks.has_geometry:

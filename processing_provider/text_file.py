@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -18,10 +18,7 @@ _LONGEST_CELL = 1 << 24
 
 @dataclass(frozen=True)
 class TextFile:
-    """`above` counts the rows down to the header, and `first_id` is QGIS's feature id for the first that is not empty.
-
-    `count` is an estimate of the rows.
-    """
+    """`above` counts the rows down to the header, and `first_id` is QGIS's feature id for the first row below it."""
 
     path: Path
     encoding: str
@@ -30,7 +27,7 @@ class TextFile:
     width: int
     above: int
     first_id: int
-    count: int
+    estimated_rows: int
 
     @classmethod
     def of(cls, path: Path, encoding: str, shown_names: Sequence[str]) -> "TextFile":
@@ -44,20 +41,19 @@ class TextFile:
         usual = Counter(len(row) for row in rows[above:] if any(row)).most_common(1)
         # Where every row has more cells than the header, the last columns have no name.
         width = max(len(header), usual[0][0] if usual else 0)
-        # QGIS makes up the names if the first line is empty or has a number, and then counts it as a feature.
-        first_is_names = rows and rows[0] and (rows[0] == shown_names or not all(map(UNNAMED.fullmatch, shown_names)))
-        count = path.stat().st_size * len(lines) // max(len("".join(lines).encode(encoding)), 1)
-        return cls(path, encoding, separator, header, width, above, 0 if first_is_names else 1, count)
+        # If the first line has a number, QGIS makes up the names and counts it as a feature.
+        made_up = all(map(UNNAMED.fullmatch, shown_names)) and rows[:1] != [shown_names]
+        first_is_names = bool(rows and rows[0]) and not (made_up and any(rows[0]))
+        first_id = sum(map(bool, rows[:above])) + (not first_is_names)
+        estimate = path.stat().st_size * len(lines) // max(len("".join(lines).encode(encoding)), 1)
+        return cls(path, encoding, separator, header, width, above, first_id, estimate)
 
     def rows(self) -> Iterator[tuple[int, list[Any]]]:
         """The feature id and the cells of each row below the header."""
-        width, feature_id = self.width, self.first_id - 1
+        width, feature_ids = self.width, count(self.first_id)
         with _opened(self.path, self.encoding) as file:
-            for number, row in enumerate(split(file, self.separator), 1):
+            for number, row in islice(enumerate(split(file, self.separator), 1), self.above, None):
                 if not row:
-                    continue
-                feature_id += 1
-                if number <= self.above:
                     continue
                 cells = [cell.strip() or None for cell in row]
                 if len(cells) != width:
@@ -67,7 +63,7 @@ class TextFile:
                             f"in the wrong columns. Put any text with '{self.separator}' in it between quotes."
                         )
                     cells = (cells + [None] * width)[:width]
-                yield feature_id, cells
+                yield next(feature_ids), cells
 
 
 @contextmanager

@@ -5,7 +5,7 @@ Features keep their ids, so the selection, filter, edits and joins of the user's
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -28,6 +28,7 @@ _ASSUMED_ENCODINGS = {"", "UTF-8", "System", "ISO-8859-1"}
 _NO_LANGUAGE = {0, 0x57}
 # How GDAL spells a number cell in a column of text. 0017 and 1.10 were typed as text.
 _WHOLE, _NUMBER = re.compile(r"0|-?[1-9]\d{0,14}"), re.compile(r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?(e[-+]\d+)?")
+_NOT_PLAIN = re.compile(r"[^0-9A-Za-z]")
 _TYPES = {int: QMetaType.Type.LongLong, float: QMetaType.Type.Double}
 
 
@@ -38,7 +39,7 @@ class _Columns:
     fields: list[QgsField]
     header: list[str] = field(default_factory=list)
     reread: Callable[[], Rows] | None = None
-    above: frozenset[int] = frozenset()
+    above: Container[int] = ()
     numbers: dict[int, type] = field(default_factory=dict)
     count: int | None = None
     remarks: list[str] = field(default_factory=list)
@@ -97,9 +98,10 @@ class TidyTable:
         if self.file_suffices and self.columns.reread:
             rows = ((QgsFeature(self.fields, id_), cells, False) for id_, cells in self.columns.reread())
         else:
-            rows = ((feature, cells, feature.hasGeometry()) for feature, cells in self._mended(shown()))
+            below = (feature for feature in shown() if feature.id() not in self.columns.above)
+            rows = ((feature, cells, feature.hasGeometry()) for feature, cells in self._mended(below))
         numbers = self.columns.numbers.items()
-        for feature, cells in only_data(rows, self.columns.header):
+        for feature, cells in only_data(rows, self.columns.header, len(self.columns.fields)):
             for index, kind in numbers:
                 if isinstance(cells[index], str) and _NUMBER.fullmatch(cells[index]):
                     cells[index] = kind(cells[index]) if _WHOLE.fullmatch(cells[index]) else float(cells[index])
@@ -108,7 +110,6 @@ class TidyTable:
 
     def _mended(self, shown: Iterator[QgsFeature]) -> Iterator[tuple[QgsFeature, list[Any]]]:
         reread, passed = self.columns.reread() if self.columns.reread else None, dict[int, list[Any]]()
-        is_garbled = None in self.positions
         for feature in shown:
             feature_id, values = feature.id(), _cells(feature)
             cells = [None if at is None else values[at] for at in self.positions]
@@ -116,22 +117,26 @@ class TidyTable:
                 # Both come in the order of their ids as a rule, so few rows wait.
                 while feature_id not in passed and (row := next(reread, None)):
                     passed[row[0]] = row[1]
-                    if is_garbled and any("\n" in cell for cell in row[1] if isinstance(cell, str)):
-                        raise InputError(
-                            f"QGIS splits '{self.name}' into other rows than it has, so a selection or filter cannot "
-                            "be followed. Load it with Add Delimited Text Layer, which can skip lines."
-                        )
-                    if row[0] > feature_id:
-                        break
-                if feature_id not in passed:
-                    continue
-                edited = self.edited.get(feature_id, ())
-                for index, cell in enumerate(passed.pop(feature_id)):
-                    if self.positions[index] not in edited:
-                        cells[index] = cell
-            if feature_id not in self.columns.above:
-                feature.setFields(self.fields, False)
-                yield feature, cells
+                edited, true = self.edited.get(feature_id, ()), passed.pop(feature_id, None)
+                if true is None or not (edited or _begins_with(true, cells[0])):
+                    raise InputError(
+                        f"QGIS splits '{self.name}' into other rows than it has, so a selection or filter cannot be "
+                        "followed. Load it with Add Delimited Text Layer, which can skip the lines above the header."
+                    )
+                cells[: len(true)] = [
+                    cells[index] if edited and self.positions[index] in edited else cell
+                    for index, cell in enumerate(true)
+                ]
+            feature.setFields(self.fields, False)
+            yield feature, cells
+
+
+def _begins_with(row: list[Any], shown: Any) -> bool:
+    """Whatever the encoding and the separator by which QGIS came to its first cell."""
+    if not isinstance(shown, str) or row[0] == shown:
+        return True
+    whole = "".join(cell for cell in row if isinstance(cell, str))
+    return _NOT_PLAIN.sub("", whole).startswith(_NOT_PLAIN.sub("", shown))
 
 
 def _cells(feature: QgsFeature) -> list[Any]:
@@ -179,7 +184,7 @@ def _of_text_file(file: TextFile) -> _Columns:
     fields = [QgsField(name, QMetaType.Type.QString) for name in field_names(file.header, file.width)]
     remarks = [] if _is_same(file.encoding, "UTF-8") else [f"was read in the encoding {file.encoding}"]
     remarks += [f"has its field names in row {file.above}"] if file.above > 1 else []
-    return _Columns(fields, file.header, file.rows, count=file.count, remarks=remarks)
+    return _Columns(fields, file.header, file.rows, range(file.first_id), count=file.estimated_rows, remarks=remarks)
 
 
 def _recoded(layer: QgsVectorLayer, encoding: str, has_titles: bool = False) -> _Columns:
@@ -215,7 +220,9 @@ def _below_header(layer: QgsVectorLayer, is_sheet: bool = False) -> _Columns:
     above, numbers = frozenset(list(head)[:at]), dict[int, type]()
     if is_sheet:
         # The header has made every column text. GDAL holds the whole sheet in memory, so it is soon looked through.
-        body = only_data(((id_, cells, False) for id_, cells in _rows(provider) if id_ not in above), rows[at])
+        body = only_data(
+            ((id_, cells, False) for id_, cells in _rows(provider) if id_ not in above), rows[at], len(fields)
+        )
         for index, cells in enumerate(zip(*(cells for _, cells in body), strict=True)):
             texts = set(map(str, set(cells) - {None})) if fields[index].type() == QMetaType.Type.QString else set()
             if texts and all(map(_NUMBER.fullmatch, texts)):

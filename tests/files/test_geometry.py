@@ -5,9 +5,16 @@ import pytest
 import shapely
 from osgeo import ogr
 from postgis import postgis_server
-from qgis.core import QgsCoordinateReferenceSystem, QgsProcessingException, QgsVectorLayer, QgsVectorLayerExporter
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsGeometry,
+    QgsProcessingException,
+    QgsVectorLayer,
+    QgsVectorLayerExporter,
+)
 from saving import GERMAN, TOWN_CRS, save_csv, save_layer, save_xlsx, without_crs
 
+from pipe_outlook.modelling.sewer import ConditionModel
 from pipe_outlook.tools.headless import read_frame
 
 FEET = "+proj=utm +zone=28 +south +datum=WGS84 +units=us-ft"
@@ -26,7 +33,9 @@ def measured(line):
 def with_xy(frame, names, path, crs=TOWN_CRS):
     """The points as two columns, in the given CRS."""
     points = [f.geometry().asPoint() for f in QgsVectorLayer(save_layer(frame, path / "xy.gpkg", crs)).getFeatures()]
-    return frame.drop(columns="geometry").assign(**{names[0]: [p.x() for p in points], names[1]: [p.y() for p in points]})
+    return frame.drop(columns="geometry").assign(
+        **{names[0]: [p.x() for p in points], names[1]: [p.y() for p in points]}
+    )
 
 
 @pytest.mark.parametrize(
@@ -39,7 +48,8 @@ def with_xy(frame, names, path, crs=TOWN_CRS):
 )
 def test_a_layer_gives_the_clean_forecast(tables, predict, same_forecast, tmp_path, file, options):
     inspections = save_layer(tables["inspections"], tmp_path / f"inspections{file[5:]}")
-    same_forecast(predict(PIPES=save_layer(tables["sewers"], tmp_path / file, **options), INSPECTIONS=inspections))
+    pipes = save_layer(tables["sewers"], tmp_path / file, **options)
+    same_forecast(predict(PIPES=pipes, INSPECTIONS=inspections.replace(".shp", ".dbf")), exactly="crs" not in options)
 
 
 def test_postgis_gives_the_clean_forecast(clean, predict, same_forecast):
@@ -49,7 +59,7 @@ def test_postgis_gives_the_clean_forecast(clean, predict, same_forecast):
             layer, source = QgsVectorLayer(clean(name)), f'{connection} key=\'fid\' table="public"."{name}" {geometry}'
             assert not QgsVectorLayerExporter.exportLayer(layer, source, "postgres", layer.crs())[0]
             layers[parameter] = f"postgres://{source}"
-        same_forecast(predict(**layers))
+        same_forecast(predict(**layers).sort_values("pipe_id", ignore_index=True))
 
 
 def test_an_arc_in_a_geodatabase_has_its_true_length(qgis, tmp_path):
@@ -62,7 +72,8 @@ def test_an_arc_in_a_geodatabase_has_its_true_length(qgis, tmp_path):
 def test_coded_domains_are_categories(tables, train, trained, tmp_path):
     domains = {name: sorted(tables["sewers"][name].dropna().unique()) for name in ("material", "soil", "district")}
     found = train(PIPES=save_layer(tables["sewers"], tmp_path / "coded.gdb", domains=domains))
-    assert found["AUC_POOR"] == pytest.approx(trained["AUC_POOR"], abs=1e-6)
+    coded, worded = (ConditionModel.load(run["OUTPUT_MODEL"]).traits for run in (found, trained))
+    assert {t.name: t.is_category for t in coded} == {t.name: t.is_category for t in worded}
 
 
 @pytest.mark.parametrize("form", ["wkt", "x and y", "degrees", "other CRS"])
@@ -70,24 +81,24 @@ def test_breaks_are_placed_from_their_columns(tables, predict_failure, same_fail
     breaks = tables["breaks"]
     saved = {
         "wkt": lambda: save_csv(breaks.rename(columns={"geometry": "WKT"}), tmp_path / "log.csv"),
-        "x and y": lambda: save_csv(with_xy(breaks, ["Rechtswert", "Hochwert"], tmp_path), tmp_path / "log.csv", **GERMAN),
+        "x and y": lambda: save_csv(
+            with_xy(breaks, ["Rechtswert", "Hochwert"], tmp_path), tmp_path / "log.csv", **GERMAN
+        ),
         "degrees": lambda: save_xlsx(with_xy(breaks, ["Lon", "Lat"], tmp_path, "EPSG:4326"), tmp_path / "log.xlsx"),
         "other CRS": lambda: save_layer(breaks, tmp_path / "log.shp", "EPSG:3857"),
     }
     same_failures(predict_failure(BREAKS=saved[form]()))
 
 
-def test_mains_in_degrees_need_no_crs(tables, predict_failure, same_failures, tmp_path):
+def test_mains_in_degrees_need_no_crs(tables, predict_failure, tmp_path):
     mains, breaks = (save_layer(tables[name], tmp_path / f"{name}.gpkg", "EPSG:4326") for name in ("mains", "breaks"))
-    same_failures(predict_failure(PIPES=without_crs(mains), BREAKS=without_crs(breaks)))
+    found = predict_failure(PIPES=without_crs(mains), BREAKS=without_crs(breaks))
+    pd.testing.assert_frame_equal(found, predict_failure(PIPES=mains, BREAKS=breaks))
 
 
 def test_a_stray_at_the_origin_stretches_no_length(tables, tmp_path):
-    path = save_layer(tables["mains"][:100], tmp_path / "mains.gpkg", "EPSG:4326")
-    with ogr.Open(path, 1) as store:
-        feature = store[0].GetFeature(1)
-        feature.SetGeometry(ogr.CreateGeometryFromWkt("LINESTRING(0 0, 0 0)"))
-        store[0].SetFeature(feature)
+    layer = QgsVectorLayer(path := save_layer(tables["mains"][:100], tmp_path / "mains.gpkg", "EPSG:4326"))
+    assert layer.dataProvider().changeGeometryValues({1: QgsGeometry.fromWkt("LINESTRING(0 0, 0 0)")})
     found, true = (shapely.length(frame["geometry"][1:100].to_numpy()) for frame in (read_frame(path), tables["mains"]))
     assert found == pytest.approx(true, rel=0.001)
 

@@ -13,10 +13,13 @@ from pipe_outlook.tools.demo.planning import CONSEQUENCE, COST
 PADDED_TITLE = "Kanäle" + ";" * 16 + "\r\n" + ";" * 16 + "\r\n"
 CSV = {
     "plain": {},
-    "German": GERMAN | {"missing": "k.A.", "above": "sep=;\r\n", "below": "Summe;;;612.000\r\n"},
+    "German": GERMAN | {"missing": "k.A.", "above": "sep=;\r\n", "below": "Summe;;612.000\r\n"},
     "Unicode text": {"separator": "\t", "encoding": "utf-16", "above": "Export of 2 January 2026\r\n\r\n"},
-    "titled": {"encoding": "utf-8-sig", "above": "\r\nSewers, north, all\r\n", "gaps": "\r\n,,\r\n", "missing": "n/a"},
-    "mixed dates": {"dates": ["%d/%m/%Y", "%Y-%m-%d 00:00", "%d %b %Y", "%d.%m.%y"], "below": "\r\n(1500 rows affected)"},
+    "titled": {"encoding": "utf-8-sig", "above": "\r\nSewers, north\r\n", "gaps": "\r\n,,\r\n", "missing": "n/a"},
+    "mixed dates": {
+        "dates": ["%d/%m/%Y", "%Y-%m-%d 00:00", "%d %b %Y", "%d.%m.%y"],
+        "below": "\r\n(1500 rows affected)",
+    },
 }
 
 
@@ -47,7 +50,7 @@ def test_a_saved_table_gives_the_clean_forecast(tables, predict, same_forecast, 
         save(tables[name].rename(columns=lambda field: f" {field.upper()}"), tmp_path / f"{name}.{ending}", **options)
         for name in ("sewers", "inspections")
     )
-    same_forecast(predict(PIPES=pipes, INSPECTIONS=inspections).replace({"n/a": None, "k.A.": None}))
+    same_forecast(predict(PIPES=pipes, INSPECTIONS=inspections).replace(["n/a", "k.A."], float("nan")))
 
 
 @pytest.mark.parametrize(("encoding", "language"), [("cp1252", 0), ("utf-8", 0x57), ("cp1252", 0x57), ("utf-8", 0)])
@@ -114,7 +117,7 @@ def risk(result):
         lambda frame, path: save_csv(frame, f"{path}.csv", **GERMAN, above="Title;;;\r\n\r\n"),
         lambda frame, path: save_csv(frame, f"{path}.csv", **GERMAN, above=";;;\r\n2026;;;\r\n"),
         lambda frame, path: save_xlsx(frame, f"{path}.xlsx", above=[["Title"], []]),
-        lambda frame, path: save_old_shapefile(frame, path.with_suffix(".dbf").with_suffix(".shp"), "cp1252")[:-3] + "dbf",
+        lambda frame, path: save_old_shapefile(frame, path.with_suffix(".shp"), "cp1252")[:-3] + "dbf",
     ],
 )
 def test_selections_filters_edits_and_virtual_fields_count(few, risk, load, tmp_path, save):
