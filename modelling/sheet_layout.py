@@ -19,7 +19,7 @@ from .errors import InputError
 Row = TypeVar("Row")
 
 HEAD_ROWS = 100
-UNNAMED = re.compile(r"field_?\d+", re.IGNORECASE)
+UNNAMED = re.compile(r"(field_?|unnamed: )\d+", re.IGNORECASE)
 _BLOCK = 1 << 20
 _UTF16_SAMPLE = 4096
 _SEPARATORS = ";\t|,"

@@ -1,13 +1,24 @@
-"""Processing's own dialog, with fields suggested whenever a layer is chosen."""
+"""Processing's own dialog, with real field names, and fields suggested whenever a layer is chosen."""
 
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from processing.gui.AlgorithmDialog import AlgorithmDialog
-from qgis.core import Qgis, QgsFeatureRequest, QgsProcessingAlgorithm, QgsProcessingParameters, QgsVectorLayer
-from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QVariant
+from qgis.core import (
+    Qgis,
+    QgsFeatureRequest,
+    QgsMemoryProviderUtils,
+    QgsProcessingAlgorithm,
+    QgsProcessingParameters,
+    QgsVectorLayer,
+)
+from qgis.gui import QgsProcessingHiddenWidgetWrapper
 
+from ..modelling.errors import InputError
 from ..modelling.suggestions import CLUES, LINKS, suggest, suggest_link
+from .tidy_table import TidyTable, text_of
 
 _SAMPLE, _MOST_IDS = 300, 500_000
 
@@ -23,9 +34,44 @@ class SuggestingDialog(AlgorithmDialog):
             for found in algorithm.parameterDefinitions()
             if found.name() in CLUES | LINKS and not found.flags() & Qgis.ProcessingParameterFlag.Advanced
         ]
-        for layer in dict.fromkeys(found.parentLayerParameterName() for found in self._fields):
-            self._wrapper(layer).widgetValueHasChanged.connect(partial(self._suggest, layer))
-            self._suggest(layer)
+        self._tables, self._stand_ins = dict[str, TidyTable | None](), dict[str, Any]()
+        for definition in algorithm.parameterDefinitions():
+            if definition.type() == "source":
+                self._follow(definition)
+
+    def _follow(self, definition: Any) -> None:
+        """Field lists get their layer from a stand-in, which can offer the real header where QGIS shows field_2."""
+        name, wrapper = definition.name(), self._wrapper(definition.name())
+        stand_in = self._stand_ins[name] = QgsProcessingHiddenWidgetWrapper(definition, wrapper.type(), self)
+        with suppress(TypeError):
+            wrapper.widgetValueHasChanged.disconnect()
+        wrapper.widgetValueHasChanged.connect(partial(self._changed, name))
+        self._offer_fields(name)
+        for child in self.algorithm().parameterDefinitions():
+            if name in child.dependsOnOtherParameters():
+                self._wrapper(child.name()).postInitialize([stand_in])
+        self._suggest(name)
+
+    def _offer_fields(self, name: str) -> None:
+        layer, value, self._tables[name] = self._layer(name), self._wrapper(name).parameterValue(), None
+        # The run itself will say what is wrong.
+        with suppress(InputError, ImportError):
+            self._tables[name] = None if layer is None else TidyTable.behind(layer)
+        table, stand_in = self._tables[name], self._stand_ins[name]
+        if table and layer is not None and table.fields.names() != layer.fields().names():
+            value = QgsMemoryProviderUtils.createMemoryLayer(layer.name(), table.fields)
+            value.setParent(self)
+        stand_in.setParameterValue(value, self.processingContext())
+
+    def _changed(self, name: str, _wrapper: Any) -> None:
+        self._offer_fields(name)
+        self._suggest(name)
+        for field in self._fields:
+            if field.name() in LINKS and self._parent_of(LINKS[field.name()]) == name:
+                self._suggest(field.parentLayerParameterName())
+
+    def _parent_of(self, field: str) -> str:
+        return str(self.algorithm().parameterDefinition(field).parentLayerParameterName())
 
     def setParameters(self, parameters: dict[str, Any]) -> None:
         if not parameters:
@@ -46,12 +92,13 @@ class SuggestingDialog(AlgorithmDialog):
         value = getattr(value, "source", value) if not isinstance(value, QgsVectorLayer) else value
         return QgsProcessingParameters.parameterAsVectorLayer(definition, {name: value}, self.processingContext())
 
-    def _suggest(self, layer_name: str, _wrapper: Any = None) -> None:
-        layer = self._layer(layer_name) if self._suggesting else None
+    def _suggest(self, layer_name: str) -> None:
+        fields = [found for found in self._fields if found.parentLayerParameterName() == layer_name]
+        layer = self._layer(layer_name) if self._suggesting and fields else None
         if layer is None:
             return
-        samples = _samples(layer)
-        for field in (found for found in self._fields if found.parentLayerParameterName() == layer_name):
+        samples = _samples(layer, self._tables.get(layer_name), _SAMPLE)
+        for field in fields:
             name, wrapper = field.name(), self._wrapper(field.name())
             if wrapper.parameterValue() and wrapper.parameterValue() != self._suggested.get(name):
                 continue
@@ -67,23 +114,29 @@ class SuggestingDialog(AlgorithmDialog):
             wrapper.setParameterValue(self._suggested[name], self.processingContext())
 
     def _link(self, id_parameter: str, layer: QgsVectorLayer, samples: dict[str, list[str]]) -> str:
-        other = self._layer(self.algorithm().parameterDefinition(id_parameter).parentLayerParameterName())
-        index = other.fields().lookupField(self._wrapper(id_parameter).parameterValue() or "") if other else -1
-        if other is None or other is layer or index < 0:
+        parent = self._parent_of(id_parameter)
+        other, table, field = (
+            self._layer(parent),
+            self._tables.get(parent),
+            self._wrapper(id_parameter).parameterValue(),
+        )
+        if other is None or other is layer or not field:
             return ""
-        known = set(map(_text, other.uniqueValues(index, _MOST_IDS)))
+        if table and table.fields.names() != other.fields().names():
+            known = set(_samples(other, table, _MOST_IDS, field).get(field, ()))
+        else:
+            known = set(map(text_of, other.uniqueValues(other.fields().lookupField(field), _MOST_IDS)))
         return suggest_link(samples, lambda values: sum(value in known for value in values) / len(values))
 
 
-def _samples(layer: QgsVectorLayer) -> dict[str, list[str]]:
-    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(_SAMPLE)
-    rows = [feature.attributes() for feature in layer.getFeatures(request)]
+def _samples(layer: QgsVectorLayer, table: TidyTable | None, count: int, only: str = "") -> dict[str, list[str]]:
+    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(count)
+    shown, names = partial(layer.getFeatures, request), (table.fields if table else layer.fields()).names()
+    rows = []
+    with suppress(InputError):
+        rows = [feature.attributes() for feature in islice(table.features(shown) if table else shown(), count)]
     return {
-        name: [text for row in rows if (text := _text(row[index]))] for index, name in enumerate(layer.fields().names())
+        name: [text for row in rows if (text := text_of(row[index]))]
+        for index, name in enumerate(names)
+        if only in ("", name)
     }
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, QDate | QDateTime):
-        return str(value.toString(Qt.DateFormat.ISODate))
-    return "" if value is None or isinstance(value, QVariant) else str(value).strip().removesuffix(".0")

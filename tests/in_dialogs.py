@@ -40,11 +40,18 @@ def use_the_dialogs():
     def load(name):
         return QgsProject.instance().addMapLayer(QgsVectorLayer(f"{os.environ['TOWN']}|layername={name}", name))
 
+    def titled(name):
+        path = str(Path(os.environ["FOLDER"], f"{name}.csv"))
+        processing.run("native:savefeatures", {"INPUT": f"{os.environ['TOWN']}|layername={name}", "OUTPUT": path})
+        Path(path).write_text("Export\n\n" + Path(path).read_text(), encoding="utf-16")
+        return QgsProject.instance().addMapLayer(QgsVectorLayer(path, name))
+
     sewers, inspections, mains, breaks, meters = map(load, ["sewers", "inspections", "mains", "breaks", "meters"])
     return {
         "sewers": suggested("trainconditionmodel", {"PIPES": sewers, "INSPECTIONS": inspections}),
         "mains": suggested("predictfailure", {"PIPES": mains, "BREAKS": breaks}),
         "meters": suggested("profilemeters", {"METERS": meters}),
+        "titled": suggested("trainconditionmodel", {"PIPES": titled("sewers"), "INSPECTIONS": titled("inspections")}),
         "batch": in_batch_mode(sewers),
         "given": suggested("predictfailure", {}, {"PIPES": mains, "BREAKS": breaks, "INSTALLED": "lined"}),
     }

@@ -1,4 +1,5 @@
 import datetime as dt
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -7,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipe_outlook.modelling.columns import Table, match_ids, read_categories, read_dates, read_ids, read_numbers
+from pipe_outlook.modelling.columns.column import as_text, as_texts
 from pipe_outlook.modelling.errors import InputError
 
 NAN = np.nan
+SURE_DATES = ["%Y-%m-%dT10:30:00", "%Y/%m/%d", "%d.%m.%Y 7:05", "%Y%m%d", "%d-%b-%Y", "%B %d, %Y"]
 
 
 def column(values, unknown=()):
@@ -105,6 +108,55 @@ def test_fields_match_ignoring_case_and_truncation():
         table.field("depth")
 
 
-def test_a_title_above_the_header_is_named_as_the_cause():
+def test_a_missing_header_is_named_as_the_cause():
     with pytest.raises(InputError, match="first row"):
         Table(pd.DataFrame(columns=["Export 2024", "field_2"]), "layer").field("grade")
+
+
+@given(st.lists(st.text("017., aA\n", max_size=5) | st.integers(-20, 20), min_size=1, max_size=6))
+def test_many_values_are_spelt_as_one_is(values):
+    for some in (values, list(map(str, values))):
+        assert as_texts(np.array(some, dtype=object)) == list(map(as_text, some))
+
+
+@given(st.lists(st.from_regex(r"-?[0-9]{1,4}([.,][0-9]{1,4})?", fullmatch=True), min_size=1, max_size=5))
+def test_a_unit_changes_neither_a_number_nor_a_refusal(texts):
+    def outcome(values):
+        try:
+            return read_numbers(column(values)).tolist()
+        except InputError:
+            return None
+
+    assert outcome(texts) == outcome([f"{text} mm" for text in texts])
+
+
+@given(
+    st.lists(st.tuples(st.dates(dt.date(1930, 1, 2), dt.date(2026, 12, 31)), st.sampled_from(SURE_DATES)), min_size=1)
+)
+def test_spellings_may_be_mixed_in_one_column(spelt):
+    found, expected = (read_dates(column([day.strftime(own or how) for day, how in spelt])) for own in ("", "%Y-%m-%d"))
+    np.testing.assert_array_equal([found.year, found.day], [expected.year, expected.day])
+
+
+@given(st.lists(st.integers(1, 10**8), min_size=1, unique=True), st.sampled_from(["{:09}", "{}.0", "{:,}", " {} "]))
+def test_a_spreadsheets_spelling_of_an_id_finds_its_pipe(numbers, spelling):
+    plain, spelt = read_ids(column(numbers)), read_ids(column(list(map(spelling.format, numbers))))
+    assert match_ids(spelt[::-1], plain).tolist() == plain[::-1].tolist()
+    assert match_ids(plain, spelt).tolist() == spelt.tolist()
+
+
+@given(
+    st.lists(st.sampled_from(["Grès", "GRÈS", "gre\u0300s ", "PVC", "p v c", "n/a", None]), min_size=1), st.randoms()
+)
+def test_categories_do_not_depend_on_the_order_of_rows(values, random):
+    order = random.sample(range(len(values)), len(values))
+    found = read_categories(column(values))
+    assert read_categories(column([values[row] for row in order])).equals(found[order])
+    assert len(found.categories) <= 2
+
+
+@given(st.lists(st.text(max_size=12) | st.floats() | st.integers(-(10**30), 10**30) | st.none(), max_size=6))
+def test_any_values_are_read_or_refused_by_name(values):
+    for read in (read_numbers, read_ids, read_categories, lambda found: read_dates(found).year):
+        with suppress(InputError):
+            assert len(read(column(values))) == len(values)

@@ -50,8 +50,10 @@ def test_the_dialogs_suggest_fields_unless_opened_with_values_and_work_in_batch_
     command = desktop_command(Path(__file__).with_name("in_dialogs.py"))
     subprocess.run(command, env=environment, timeout=240, check=False, capture_output=True)
     network = {"PIPE_ID": "pipe_id", "INSTALLED": "installed", "MATERIAL": "material", "DIAMETER": "diameter"}
+    sewers = network | {"INSPECTION_PIPE_ID": "pipe_id", "GRADE": "grade", "INSPECTED": "inspected"}
     assert json.loads((tmp_path / "found.json").read_text()) == {
-        "sewers": network | {"INSPECTION_PIPE_ID": "pipe_id", "GRADE": "grade", "INSPECTED": "inspected"},
+        "sewers": sewers,
+        "titled": sewers,
         "mains": network | {"BREAK_DATE": "reported", "BREAK_PIPE_ID": "pipe_id"},
         "meters": {"METER_ID": "meter_id", "METER_TYPE": "billed"},
         "batch": [[1, "risk_class"], [5, "risk_class"]],

@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 
 from ..arrays import Flags, Ints
 from ..errors import InputError, listed
+from ..sheet_layout import UNNAMED
 
 SHAPEFILE_NAME_LENGTH = 10
-BLANKS = {"", "-", "--", "–", "?", "n/a", "n.a.", "#n/a", "na", "nan", "null", "<null>", "unknown", "unbekannt", "k.a."}
+BLANKS = {
+    *("", "-", "--", "–", "—", "?", "n/a", "n.a.", "na", "nan", "null", "<null>", "(null)", "\\n"),
+    *("unknown", "unbekannt", "k.a.", "k. a.", "#n/a", "#nv", "#value!", "#wert!", "#ref!", "#div/0!"),
+}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 _WHOLE_ENDINGS = (".0", ".00", ",0", ",00")
-_UNNAMED = re.compile(r"(field_?|unnamed: )\d+", re.IGNORECASE)
 
 
 def as_text(value: object) -> str:
@@ -26,6 +29,20 @@ def as_text(value: object) -> str:
     text = str(value).strip()
     whole = text.endswith(_WHOLE_ENDINGS) and _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
+
+
+def as_texts(values: NDArray[Any]) -> list[str]:
+    """`as_text` of each, several times faster for whole numbers and for text."""
+    items = values.tolist()
+    kinds = set(map(type, items))
+    if kinds == {int}:
+        return list(map(str, items))
+    if kinds == {str}:
+        items = list(map(str.strip, items))
+        joined = "\n".join(items) + "\n"
+        if not any(ending[0] in joined and f"{ending}\n" in joined for ending in _WHOLE_ENDINGS):
+            return items
+    return list(map(as_text, items))
 
 
 def find_field(name: str, fields: Sequence[str]) -> str | None:
@@ -66,6 +83,8 @@ class Column:
 
     def without(self, dropped: Flags) -> "Column":
         """The same column with some of its distinct values emptied."""
+        if not dropped.any():
+            return self
         positions = np.where(dropped, -1, np.cumsum(~dropped) - 1)
         return Column(self.table, self.name, self.values[~dropped], self.spread(positions, -1))
 
@@ -107,15 +126,9 @@ class Table:
         if found is not None:
             return found
         fields = self.frame.attrs.get("fields", [str(column) for column in self.frame.columns])
-        advice = (
-            "If they are the right ones, choose one or, for a saved model, set FIELD_MAP (old=new). "
-            "If not, delete any rows above the field names."
-        )
-        if len(fields) == 1 or any(_UNNAMED.fullmatch(text) for text in fields):
-            advice = (
-                "The field names do not seem to be in the first row, or the separator was not recognised. "
-                "Delete any title above them, or load the file with Add Delimited Text Layer."
-            )
+        advice = "Choose one of them or, for a saved model, set FIELD_MAP (old=new)."
+        if len(fields) == 1 or all(UNNAMED.fullmatch(text) for text in fields[1:]):
+            advice = "Its field names were not found. Put them in its first row, each in a cell of its own."
         raise InputError(f"'{self.name}' has no field '{name}'. Its fields are {listed(fields, 30)}. {advice}")
 
     def column(self, name: str, unknown: Iterable[str] = (), blanks: Iterable[str] = BLANKS) -> Column:
@@ -129,6 +142,8 @@ class Table:
         if values.dtype.kind in "iuf":
             numbers = pd.to_numeric(pd.Series(sorted(missing), dtype=object), errors="coerce")
             return column.without(np.isin(values, numbers) | ~np.isfinite(values))
-        spell = as_text if missing else str
+        texts = as_texts(values) if missing else list(map(str.strip, map(str, values.tolist())))
         missing.update(blanks)
-        return column.without(np.array([spell(value).strip().casefold() in missing for value in values], dtype=bool))
+        # Only an empty text is blank among ids, which are many.
+        plain = texts if missing == {""} else map(str.casefold, texts)
+        return column.without(np.fromiter(map(missing.__contains__, plain), bool, len(texts)))

@@ -2,19 +2,20 @@
 
 import datetime as dt
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Floats
 from ..limits import FIRST_YEAR, LAST_YEAR
-from .column import Column, as_text
+from .column import Column, as_texts
 
 SPREADSHEET_EPOCH = dt.date(1899, 12, 30)
 _SERIAL_DAYS = range(10_000, 80_000)
 _NO_DATE = {(1899, 12, 30), (1899, 12, 31), (1900, 1, 0), (1753, 1, 1)}
 _PLACEHOLDER = re.compile(r"-?(0+|1|9{2,}|1111|8888)|(000[01]|9999)\D.*|.*\D(000[01]|9999)")
-_TIME = re.compile(r"[ t]\d{1,2}:\d\d.*")
+_TIME = re.compile(r"[ tT]\d{1,2}:\d\d.*")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/. ]+(\d{1,2})[-/. ]+(\d{1,2})\.?|(\d{4})(\d\d)(\d\d)(?:\d{6})?")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)\.?")
 _GROUPED_YEAR = re.compile(r"([12])[., ](\d{3})")
@@ -46,7 +47,8 @@ class Dates:
 
 def read_dates(column: Column, recent: bool = False) -> Dates:
     """`recent` says that the dates lie in the last hundred years, which settles two-digit years."""
-    texts = [_TIME.sub("", as_text(value).casefold()).strip(" ,") for value in column.values.tolist()]
+    column = _without_times(column)
+    texts = [text.casefold() for text in column.values.tolist()]
     day_first, unsettled = _day_comes_first(texts)
     days = [int(match[1]) for text in texts if (match := _SERIAL.fullmatch(text))]
     serial = 2 * sum(day in _SERIAL_DAYS for day in days) > len(days)
@@ -77,6 +79,13 @@ def read_dates(column: Column, recent: bool = False) -> Dates:
         column.spread(np.where(exact, (month - 1) * 31 + day, np.nan), np.nan),
         unsettled,
     )
+
+
+def _without_times(column: Column) -> Column:
+    """As text. A log's times all differ, but its days are few."""
+    days = [_TIME.sub("", text).strip(" ,") for text in as_texts(column.values)]
+    positions, distinct = pd.factorize(np.array(days, dtype=object))
+    return replace(column, values=distinct, codes=column.spread(positions, -1))
 
 
 def _day_comes_first(texts: list[str]) -> tuple[bool, str]:

@@ -11,6 +11,8 @@ _NUMBER = re.compile(r"(?:dn|ø)?([-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?)(mm|cm|m|in|
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d\{mark}]\d*)?") for mark in ".,"}
 _IGNORED = str.maketrans({" ": None, "\u00a0": None, "\u202f": None, "'": None, "’": None, "−": "-"})
+_NOT_PLAIN = re.compile(r"[^-0-9.,\n]")
+_SURELY_DECIMAL = re.compile(r"[.,](\d{1,2}|\d{4,})\n")
 NUMERIC_SHARE = 0.9
 
 
@@ -28,7 +30,7 @@ def read_number(text: str) -> float:
 
 
 def looks_numeric(column: Column) -> bool:
-    if column.values.dtype.kind in "iuf":
+    if column.values.dtype.kind in "iuf" or _plain_decimals(column.values.tolist()) is not None:
         return True
     numeric = np.array([_match(value) is not None for value in column.values], dtype=bool)
     rows = column.rows_per_value
@@ -40,6 +42,8 @@ def parse_values(column: Column) -> Floats:
     """A number for each distinct value."""
     if column.values.dtype.kind in "iufb":
         return column.values.astype(float)
+    if (plain := _plain_decimals(column.values.tolist())) is not None:
+        return plain
     matches = [_match(value) for value in column.values]
     units = sorted({match[2] for match in matches if match and match[2]})
     if len(units) > 1:
@@ -48,6 +52,20 @@ def parse_values(column: Column) -> Floats:
     typed = [isinstance(value, str) for value in column.values]
     thousands = _thousands_mark(column, [text for text, is_text in zip(texts, typed, strict=True) if text and is_text])
     return np.array([_to_float(text, thousands if is_text else "") for text, is_text in zip(texts, typed, strict=True)])
+
+
+def _plain_decimals(values: list[object]) -> Floats | None:
+    """The usual case, at a fraction of the cost: only digits, and one kind of mark that is surely the decimal one."""
+    joined = "\n".join(map(str, values)) + "\n"
+    if _NOT_PLAIN.search(joined) or ("." in joined and "," in joined):
+        return None
+    if ("." in joined or "," in joined) and not _SURELY_DECIMAL.search(joined):
+        return None
+    try:
+        numbers = np.array(joined.replace(",", ".").split("\n")[:-1], dtype=float)
+    except ValueError:
+        return None
+    return numbers if len(numbers) == len(values) and np.isfinite(numbers).all() else None
 
 
 def _match(value: object) -> re.Match[str] | None:
