@@ -24,6 +24,7 @@ _BLOCK = 1 << 20
 _UTF16_SAMPLE = 4096
 _SEPARATORS = ";\t|,"
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/' \u00a0-]*")
+_UNIT = re.compile(r"\[.{0,12}\]|\(.{0,12}\)|-|[mck]?m|in|ft|%|‰|bar|psi|years?|jahre?", re.IGNORECASE)
 _TOTAL = re.compile(
     r"((grand |sub-?)?totals?|totale|totaal|sum|(gesamt|zwischen)?summe|(ins)?gesamt|(gesamt)?ergebnis|somme)"
     r"([:\s].*)?",
@@ -115,16 +116,17 @@ def field_names(header: Sequence[str], width: int) -> list[str]:
 def only_data(
     rows: Iterable[tuple[Row, list[Any], bool]], header: Sequence[str], width: int
 ) -> Iterator[tuple[Row, list[Any]]]:
-    """Without empty rows, repeated headers, totals, and notes below the table.
+    """Without empty rows, a row of units, repeated headers, totals, and notes below the table.
 
     Each of `rows` is a row, its cells with None for the empty ones, and whether it is data for certain. Cells
     beyond `width` are not the file's.
     """
     names, waiting = [name for name in header if name], list[tuple[Row, list[Any]]]()
+    is_first = True
     for row, cells, certain in rows:
         if not certain:
             filled = [cell for cell in cells[:width] if cell is not None]
-            if not filled or filled == names or _is_total(filled):
+            if not filled or filled == names or _is_total(filled) or (is_first and _are_units(filled)):
                 continue
             if len(filled) <= 2 and _may_be_footer(filled, cells[:width]):
                 waiting.append((row, cells))
@@ -132,11 +134,16 @@ def only_data(
         if waiting:
             yield from waiting
             waiting = []
+        is_first = False
         yield row, cells
 
 
 def _are_numbers(cells: Sequence[Any]) -> bool:
     return all(not isinstance(cell, str) or _NUMBER_OR_DATE.match(cell) for cell in cells)
+
+
+def _are_units(filled: list[Any]) -> bool:
+    return all(_UNIT.fullmatch(str(cell)) for cell in filled)
 
 
 def _is_total(filled: list[Any]) -> bool:

@@ -21,7 +21,7 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from .tidy_table import text_of
+from .table_columns import text_of
 
 if TYPE_CHECKING:
     from .sources import Source

@@ -32,7 +32,8 @@ from .coordinates import GLOBE, Draw, located, looks_like_degrees, sample_of
 from .geopackage import StoredTable
 from .guard import Place, place_of_layer
 from .real_names import use_real_names
-from .tidy_table import TidyTable, without_filter
+from .table_columns import without_filter
+from .tidy_table import TidyTable
 
 _SCALE_TOLERANCE = 0.002
 _FEW_FEATURES = 10

@@ -3,46 +3,18 @@
 Features keep their ids, so the selection, filter, edits and joins of the user's layer still count.
 """
 
-import codecs
 import re
-from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsField, QgsFields, QgsVectorLayer
-from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
+from qgis.core import Qgis, QgsFeature, QgsField, QgsFields, QgsVectorLayer
 
 from ..modelling.errors import InputError
-from ..modelling.sheet_layout import HEAD_ROWS, UNNAMED, encoding_of, field_names, header_row, only_data
-from .guard import place_of_layer
-from .text_file import TextFile
+from ..modelling.sheet_layout import field_names, only_data
+from .table_columns import Columns, cells_of, columns_of
 
-Rows = Iterator[tuple[int, list[Any]]]
-
-_SHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
-# What QGIS shows where nobody has chosen an encoding.
-_ASSUMED_ENCODINGS = {"", "UTF-8", "System", "ISO-8859-1"}
-# A dBASE file's language byte says nothing if it is empty or "ANSI".
-_NO_LANGUAGE = {0, 0x57}
-# How GDAL spells a number cell in a column of text. 0017 and 1.10 were typed as text.
-_WHOLE, _NUMBER = re.compile(r"0|-?[1-9]\d{0,14}"), re.compile(r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?(e[-+]\d+)?")
 _NOT_PLAIN = re.compile(r"[^0-9A-Za-z]")
-_TYPES = {int: QMetaType.Type.LongLong, float: QMetaType.Type.Double}
-
-
-@dataclass(frozen=True)
-class _Columns:
-    """The table in the file. `reread` gives its cells where QGIS shows others. `above` has the titles' ids."""
-
-    fields: list[QgsField]
-    header: list[str] = field(default_factory=list)
-    reread: Callable[[], Rows] | None = None
-    above: Container[int] = ()
-    numbers: dict[int, type] = field(default_factory=dict)
-    count: int | None = None
-    remarks: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -56,7 +28,7 @@ class TidyTable:
     name: str
     fields: QgsFields
     renamed: dict[str, str]
-    columns: _Columns
+    columns: Columns
     positions: list[int | None]
     edited: dict[int, set[int]]
     file_suffices: bool
@@ -64,7 +36,7 @@ class TidyTable:
     @classmethod
     def behind(cls, layer: QgsVectorLayer, whole: bool = True) -> "TidyTable | None":
         """None for a layer that needs no tidying. `whole` says that all its features are wanted."""
-        columns = _columns_of(layer)
+        columns = columns_of(layer)
         if columns is None:
             return None
         shown, fields = layer.fields(), QgsFields()
@@ -100,18 +72,16 @@ class TidyTable:
         else:
             below = (feature for feature in shown() if feature.id() not in self.columns.above)
             rows = ((feature, cells, feature.hasGeometry()) for feature, cells in self._mended(below))
-        numbers = self.columns.numbers.items()
         for feature, cells in only_data(rows, self.columns.header, len(self.columns.fields)):
-            for index, kind in numbers:
-                if isinstance(cells[index], str) and _NUMBER.fullmatch(cells[index]):
-                    cells[index] = kind(cells[index]) if _WHOLE.fullmatch(cells[index]) else float(cells[index])
+            for index, mend in self.columns.mends:
+                cells[index] = mend(cells[index])
             feature.setAttributes(cells)
             yield feature
 
     def _mended(self, shown: Iterator[QgsFeature]) -> Iterator[tuple[QgsFeature, list[Any]]]:
         reread, passed = self.columns.reread() if self.columns.reread else None, dict[int, list[Any]]()
         for feature in shown:
-            feature_id, values = feature.id(), _cells(feature)
+            feature_id, values = feature.id(), cells_of(feature)
             cells = [None if at is None else values[at] for at in self.positions]
             if reread and feature_id >= 0:
                 # Both come in the order of their ids as a rule, so few rows wait.
@@ -137,125 +107,3 @@ def _begins_with(row: list[Any], shown: Any) -> bool:
         return True
     whole = "".join(cell for cell in row if isinstance(cell, str))
     return _NOT_PLAIN.sub("", whole).startswith(_NOT_PLAIN.sub("", shown))
-
-
-def _cells(feature: QgsFeature) -> list[Any]:
-    return [
-        (value.strip() or None) if type(value) is str else None if type(value) is QVariant else value
-        for value in feature.attributes()
-    ]
-
-
-def text_of(value: Any) -> str:
-    """A feature's value as it would be typed."""
-    if isinstance(value, QDate | QDateTime):
-        return str(value.toString(Qt.DateFormat.ISODate))
-    return "" if value is None or isinstance(value, QVariant) else str(value).strip().removesuffix(".0")
-
-
-def _columns_of(layer: QgsVectorLayer) -> _Columns | None:
-    provider = layer.dataProvider()
-    is_delimited = layer.providerType() == "delimitedtext"
-    if not (is_delimited or layer.providerType() == "ogr"):
-        return None
-    place = place_of_layer(layer)
-    path = Path(place.store)
-    if place.suffix in _SHEETS:
-        return _below_header(without_filter(layer), is_sheet=True)
-    if place.suffix in (".shp", ".dbf"):
-        encoding = _encoding_of_dbf(path) if provider.encoding() in _ASSUMED_ENCODINGS else ""
-        return _recoded(layer, encoding) if encoding and not _is_same(encoding, provider.encoding()) else None
-    if not (path.is_file() and (is_delimited or provider.storageType() == "CSV")):
-        return None
-    named = re.search(r"[?&]encoding=([^&]*)", layer.source()) if is_delimited else None
-    chosen = named[1] if named else provider.encoding()
-    encoding = encoding_of(path) if chosen in _ASSUMED_ENCODINGS else chosen
-    is_configured = (
-        is_delimited or layer.isSpatial() or any(f.type() != QMetaType.Type.QString for f in provider.fields())
-    )
-    if not is_configured and _python_name(encoding):
-        return _of_text_file(TextFile.of(path, encoding, provider.fields().names()))
-    if _is_same(encoding, chosen or "UTF-8"):
-        return _below_header(without_filter(layer))
-    return _recoded(layer, encoding, has_titles=True)
-
-
-def _of_text_file(file: TextFile) -> _Columns:
-    fields = [QgsField(name, QMetaType.Type.QString) for name in field_names(file.header, file.width)]
-    remarks = [] if _is_same(file.encoding, "UTF-8") else [f"was read in the encoding {file.encoding}"]
-    remarks += [f"has its field names in row {file.above}"] if file.above > 1 else []
-    return _Columns(fields, file.header, file.rows, range(file.first_id), count=file.estimated_rows, remarks=remarks)
-
-
-def _recoded(layer: QgsVectorLayer, encoding: str, has_titles: bool = False) -> _Columns:
-    copy, for_qt = without_filter(layer, copy=True), encoding.replace("_", "-").replace("cp125", "windows-125")
-    if layer.providerType() == "delimitedtext":
-        source = re.sub(r"(?<=[?&])encoding=[^&]*&?", "", copy.source())
-        copy = QgsVectorLayer(f"{source}{'&' if '?' in source else '?'}encoding={for_qt}", "", "delimitedtext")
-    else:
-        copy.setProviderEncoding(for_qt)
-    columns = _below_header(copy) if has_titles else _Columns(list(copy.dataProvider().fields()))
-    # Unlike the layer, its feature source may be used and dropped by another thread.
-    reread = partial(_rows, copy.dataProvider().featureSource())
-    return replace(columns, reread=reread, remarks=[f"was read in the encoding {encoding}", *columns.remarks])
-
-
-def _rows(source: Any, limit: int = -1) -> Rows:
-    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(limit)
-    for feature in source.getFeatures(request):
-        yield feature.id(), _cells(feature)
-
-
-def _below_header(layer: QgsVectorLayer, is_sheet: bool = False) -> _Columns:
-    """For a layer whose cells QGIS has split rightly, but whose header may be among its features."""
-    provider = layer.dataProvider()
-    fields, head = [QgsField(found) for found in provider.fields()], dict(_rows(provider, HEAD_ROWS))
-    names = ["" if UNNAMED.fullmatch(found.name()) else found.name().strip() for found in fields]
-    rows = [names, *([text_of(cell) for cell in cells] for cells in head.values())]
-    at = header_row(rows) if not all(names) else 0
-    if at <= 0:
-        return _Columns(fields, names)
-    for found, name in zip(fields, field_names(rows[at], len(fields)), strict=True):
-        found.setName(name)
-    above, numbers = frozenset(list(head)[:at]), dict[int, type]()
-    if is_sheet:
-        # The header has made every column text. GDAL holds the whole sheet in memory, so it is soon looked through.
-        body = only_data(
-            ((id_, cells, False) for id_, cells in _rows(provider) if id_ not in above), rows[at], len(fields)
-        )
-        for index, cells in enumerate(zip(*(cells for _, cells in body), strict=True)):
-            texts = set(map(str, set(cells) - {None})) if fields[index].type() == QMetaType.Type.QString else set()
-            if texts and all(map(_NUMBER.fullmatch, texts)):
-                numbers[index] = int if all(map(_WHOLE.fullmatch, texts)) else float
-                fields[index] = QgsField(fields[index].name(), _TYPES[numbers[index]])
-    return _Columns(fields, rows[at], None, above, numbers, remarks=["has its field names below its first row"])
-
-
-def _encoding_of_dbf(path: Path) -> str:
-    """Empty if the file declares one, or has no accents."""
-    table, declaration = (path.with_suffix(end.upper() if path.suffix.isupper() else end) for end in (".dbf", ".cpg"))
-    if declaration.exists() or not table.is_file():
-        return ""
-    with table.open("rb") as file:
-        start = file.read(32)
-    return encoding_of(table, int.from_bytes(start[8:10], "little")) if start[29] in _NO_LANGUAGE else ""
-
-
-def _python_name(encoding: str) -> str:
-    try:
-        return codecs.lookup(encoding).name
-    except LookupError:
-        return ""
-
-
-def _is_same(first: str, second: str) -> bool:
-    return _python_name(first) == _python_name(second)
-
-
-def without_filter(layer: QgsVectorLayer, copy: bool = False) -> QgsVectorLayer:
-    """The layer itself if it has no filter, unless a `copy` is needed."""
-    if not (copy or layer.subsetString()):
-        return layer
-    whole = layer.clone()
-    whole.setSubsetString("")
-    return whole

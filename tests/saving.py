@@ -7,6 +7,7 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+from openpyxl.utils.datetime import WINDOWS_EPOCH
 from osgeo import gdal, ogr, osr
 from qgis.core import QgsCoordinateReferenceSystem, QgsVectorLayer
 
@@ -41,8 +42,9 @@ def save_csv(
     return str(path)
 
 
-def save_xlsx(frame, path, above=(), below=(), indent=0, change=lambda value, row: value):
+def save_xlsx(frame, path, above=(), below=(), indent=0, epoch=WINDOWS_EPOCH, change=lambda value, row: value):
     book = openpyxl.Workbook()
+    book.epoch = epoch
     body = [[change(value, number) for value in row] for number, row in enumerate(rows_of(frame))]
     for row in [*above, list(frame.columns), *body[:50], [], *body[50:], *below]:
         book.active.append([None] * indent + list(row))

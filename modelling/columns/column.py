@@ -19,6 +19,7 @@ BLANKS = {
     *("unknown", "unbekannt", "k.a.", "k. a.", "#n/a", "#nv", "#value!", "#wert!", "#ref!", "#div/0!"),
 }
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_GAPS = re.compile(r"(?<=\D)[\s_-]+")
 _WHOLE_ENDINGS = (".0", ".00", ",0", ",00")
 
 
@@ -46,13 +47,16 @@ def as_texts(values: NDArray[Any]) -> list[str]:
 
 
 def find_field(name: str, fields: Sequence[str]) -> str | None:
-    """The field meant by `name`, ignoring case, outer spaces and a Shapefile's truncation."""
+    """The field meant by `name`, ignoring case, spaces, underscores and a Shapefile's truncation."""
     if name in fields:
         return name
     wanted = name.strip().casefold()
     plain = {candidate: candidate.strip().casefold() for candidate in fields}
     cut = SHAPEFILE_NAME_LENGTH
     same = [candidate for candidate, text in plain.items() if text == wanted]
+    same = same or [
+        candidate for candidate, text in plain.items() if _GAPS.sub("", text) == _GAPS.sub("", wanted) != ""
+    ]
     truncated = [candidate for candidate, text in plain.items() if wanted[:cut] == text or text[:cut] == wanted]
     # Two long names that begin alike become installati and installa_1, and either could be the one meant.
     twins = any(re.fullmatch(re.escape(wanted[: cut - 2]) + r"_\d", text) for text in plain.values())

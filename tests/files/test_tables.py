@@ -2,8 +2,10 @@
 
 import datetime as dt
 
+import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.utils.datetime import MAC_EPOCH
 from qgis.core import QgsFeature, QgsField, QgsProcessingException, QgsProcessingFeatureSourceDefinition, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType, QUrl
 from saving import GERMAN, save_csv, save_old_shapefile, save_xlsx
@@ -31,9 +33,9 @@ def as_typed(value, row):
 
 
 XLSX = {
-    "plain": {},
+    "from a Mac": {"epoch": MAC_EPOCH},
     "titled": {"above": [["Kanäle"], ["As of", dt.date(2026, 1, 2)], []], "below": [["Total", None, 5]], "indent": 1},
-    "partly text": {"change": as_typed},
+    "partly text, from a Mac": {"change": as_typed, "epoch": MAC_EPOCH},
     "all text": {"change": lambda value, row: as_typed(value, 0)},
 }
 
@@ -47,7 +49,11 @@ XLSX = {
 )
 def test_a_saved_table_gives_the_clean_forecast(tables, predict, same_forecast, tmp_path, save, ending, options):
     pipes, inspections = (
-        save(tables[name].rename(columns=lambda field: f" {field.upper()}"), tmp_path / f"{name}.{ending}", **options)
+        save(
+            tables[name].rename(columns=lambda field: f" {field.upper()}".replace("ROAD_", "ROAD ")),
+            tmp_path / f"{name}.{ending}",
+            **options,
+        )
         for name in ("sewers", "inspections")
     )
     same_forecast(predict(PIPES=pipes, INSPECTIONS=inspections).replace(["n/a", "k.A."], float("nan")))
@@ -163,3 +169,12 @@ def test_a_table_without_a_header_loses_no_row(few, risk, tmp_path):
 def test_a_row_with_too_many_cells_is_named(few, risk, tmp_path):
     with pytest.raises(QgsProcessingException, match=r"Row 10 of 'few\.csv' has more cells"):
         risk(save_csv(few, tmp_path / "few.csv", below="008,Mill Lane, north,0.25,9"))
+
+
+def test_a_cover_sheet_is_named(few, risk, tmp_path):
+    book = openpyxl.load_workbook(path := save_xlsx(few, tmp_path / "few.xlsx"))
+    book.create_sheet("Read me", 0).append(["Exported for the council"])
+    book.save(path)
+    with pytest.raises(QgsProcessingException, match=r"few\.xlsx\|layername=Sheet"):
+        risk(path)
+    assert len(risk(f"{path}|layername=Sheet")) == 8
