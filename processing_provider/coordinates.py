@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
+from statistics import median
 from typing import TYPE_CHECKING
 
 from qgis.core import (
+    Qgis,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
@@ -21,6 +23,7 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
+from ..modelling.errors import InputError
 from .table_columns import text_of
 
 if TYPE_CHECKING:
@@ -32,6 +35,9 @@ GLOBE = "EPSG:4326"
 _SAMPLE = 200
 # No network spans more degrees than this, or fewer metres.
 _MOST_DEGREES = 10
+_LONGEST_SURE_METRES = 60
+# A wrong CRS puts a layer further away than this, in the units of a projected CRS and in degrees.
+_NEAR = {False: 50_000, True: 0.5}
 _WKT = re.compile(
     r"(srid=(\d+);)?((multi|compound|circular|curve)*(point|linestring|string|curve|polygon|surface)[ zm]*\(.*)",
     re.I | re.S,
@@ -59,6 +65,17 @@ def located(source: "Source", ground: "Source | None", context: QgsProcessingCon
         globe = QgsCoordinateReferenceSystem(GLOBE)
         return replace(source, crs=globe, stored=None).remarking("has no CRS, and was read as longitude and latitude")
     return source if ground else source.remarking("has no CRS, so its coordinates were taken as metres")
+
+
+def require_metres(source: "Source") -> None:
+    """Of a layer without a CRS. Short pipes can hardly be in feet, but long ones may be in either unit."""
+    shapes = (feature.geometry() for feature in sample_of(source))
+    lengths = [shape.length() for shape in shapes if shape.type() == Qgis.GeometryType.Line]
+    if lengths and median(lengths) > _LONGEST_SURE_METRES:
+        raise InputError(
+            f"'{source.name}' has no CRS, and its lines, about {median(lengths):.0f} long, could be in feet or in metres. "
+            "Assign it its CRS. For a table with WKT, do so in Add Delimited Text Layer."
+        )
 
 
 def sample_of(source: "Source") -> list[QgsFeature]:
@@ -117,7 +134,8 @@ def _laid_on(source: "Source", ground: "Source", context: QgsProcessingContext) 
         shapes = list(map(option.draw or QgsFeature.geometry, sample))
         boxes = [shape.boundingBox() for shape in shapes if not shape.isEmpty()]
         for crs, area in _areas(ground, context):
-            if 2 * sum(map(area.intersects, boxes)) > len(boxes):
+            fits_unit = crs.isGeographic() or not looks_like_degrees(option.extent)
+            if fits_unit and 2 * sum(map(area.intersects, boxes)) > len(boxes):
                 how = f"has no CRS, and was read in {crs.authid() or 'the same coordinates'} as it then lies on"
                 return replace(option, crs=crs, stored=None).remarking(f"{how} '{ground.name}'")
     if source.has_geometry:
@@ -132,7 +150,7 @@ def _laid_on(source: "Source", ground: "Source", context: QgsProcessingContext) 
 def _areas(
     ground: "Source", context: QgsProcessingContext
 ) -> Iterator[tuple[QgsCoordinateReferenceSystem, QgsRectangle]]:
-    area, globe = ground.body().scaled(2), QgsCoordinateReferenceSystem(GLOBE)
+    area, globe = ground.body().buffered(_NEAR[ground.crs.isGeographic()]), QgsCoordinateReferenceSystem(GLOBE)
     yield ground.crs, area
     if ground.crs.isValid():
         try:

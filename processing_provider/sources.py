@@ -28,7 +28,7 @@ from qgis.core import (
 )
 
 from ..modelling.errors import InputError
-from .coordinates import GLOBE, Draw, located, looks_like_degrees, sample_of
+from .coordinates import GLOBE, Draw, located, looks_like_degrees, require_metres, sample_of
 from .geopackage import StoredTable
 from .guard import Place, place_of_layer
 from .real_names import use_real_names
@@ -81,7 +81,8 @@ class Source:
             whole = not (value.selectedFeaturesOnly or value.featureLimit >= 0 or value.filterExpression)
         else:
             layer, whole = algorithm.parameterAsVectorLayer(parameters, name, context), True
-        found = cls._of(source, layer if isinstance(layer, QgsVectorLayer) else None, whole)
+        # Meter readings have layouts, and a reader, of their own.
+        found = cls._of(source, layer if isinstance(layer, QgsVectorLayer) else None, whole, name != "READINGS")
         if found.tidy:
             use_real_names(algorithm, parameters, name, found.tidy.renamed, context)
         ground = None
@@ -94,11 +95,13 @@ class Source:
         return found if name == "INSPECTIONS" else located(found, ground, context)
 
     @classmethod
-    def _of(cls, source: QgsProcessingFeatureSource, layer: QgsVectorLayer | None, whole: bool) -> "Source":
+    def _of(
+        cls, source: QgsProcessingFeatureSource, layer: QgsVectorLayer | None, whole: bool, tidied: bool
+    ) -> "Source":
         layers = [] if layer is None else [layer, *(join.joinLayer() for join in layer.vectorJoins())]
         places = [place_of_layer(found) for found in layers if found is not None]
         stored = StoredTable.behind(layer) if whole and layer is not None else None
-        tidy = None if layer is None else TidyTable.behind(layer, whole)
+        tidy = TidyTable.behind(layer, whole) if tidied and layer is not None else None
         # A layer opened by its path is named after the file, which may hold several.
         title, table = source.sourceName(), places[0].table if places else ""
         title = table if table and title == Path(places[0].store).stem else title
@@ -159,7 +162,10 @@ class Source:
 
     def metric_crs(self, context: QgsProcessingContext) -> QgsCoordinateReferenceSystem:
         """The layer's CRS if its unit is a true metre here; otherwise one centred on the layer."""
-        if not self.has_geometry or not self.crs.isValid() or self.extent.isNull():
+        if not self.has_geometry or self.extent.isNull():
+            return self.crs
+        if not self.crs.isValid():
+            require_metres(self)
             return self.crs
         self.require_fitting_crs()
         centre, globe = self.body().center(), QgsCoordinateReferenceSystem(GLOBE)

@@ -106,6 +106,8 @@ def test_a_stray_at_the_origin_stretches_no_length(tables, tmp_path):
 def test_coordinates_that_fit_nowhere_are_named(tables, predict_failure, tmp_path):
     with pytest.raises(QgsProcessingException, match="has no CRS"):
         predict_failure(BREAKS=without_crs(save_layer(tables["breaks"], tmp_path / "feet.gpkg", FEET)))
+    with pytest.raises(QgsProcessingException, match="feet or in metres"):
+        predict_failure(PIPES=without_crs(save_layer(tables["mains"], tmp_path / "feet.shp", FEET)))
     table = save_csv(with_xy(tables["breaks"], "xy", tmp_path, FEET), tmp_path / "log.csv")
     with pytest.raises(QgsProcessingException, match="Create points layer from table"):
         predict_failure(BREAKS=table, BREAK_PIPE_ID=None)
