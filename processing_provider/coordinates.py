@@ -56,7 +56,7 @@ def looks_like_degrees(extent: QgsRectangle) -> bool:
 def located(source: "Source", ground: "Source | None", context: QgsProcessingContext) -> "Source":
     """The source with the geometry and CRS that can be told for certain. `ground` is a layer that it should lie on."""
     if not source.has_geometry and source.tidy:
-        source = _with_wkt(source)
+        source = _with_wkt(source, source.tidy.columns.head)
     if ground and ground.has_geometry and not source.crs.isValid():
         source = _laid_on(source, ground.unfiltered or ground, context)
     if not source.has_geometry or source.crs.isValid() or (ground and not ground.crs.isValid()):
@@ -73,8 +73,8 @@ def require_metres(source: "Source") -> None:
     lengths = [shape.length() for shape in shapes if shape.type() == Qgis.GeometryType.Line]
     if lengths and median(lengths) > _LONGEST_SURE_METRES:
         raise InputError(
-            f"'{source.name}' has no CRS, and its lines, about {median(lengths):.0f} long, could be in feet or in metres. "
-            "Assign it its CRS. For a table with WKT, do so in Add Delimited Text Layer."
+            f"'{source.name}' has no CRS, and its lines, about {median(lengths):.0f} long, could be in feet or in "
+            "metres. Assign it its CRS. For a table with WKT, do so in Add Delimited Text Layer."
         )
 
 
@@ -82,17 +82,16 @@ def sample_of(source: "Source") -> list[QgsFeature]:
     return list(islice(source.iterate(QgsFeatureRequest().setLimit(_SAMPLE)), _SAMPLE))
 
 
-def _with_wkt(source: "Source") -> "Source":
-    sample = sample_of(source)
+def _with_wkt(source: "Source", head: list[list[str]]) -> "Source":
     for index, name in enumerate(source.fields.names()):
-        matches = [_WKT.match(text) for feature in sample if (text := text_of(feature[index]))]
+        matches = [_WKT.match(row[index]) for row in head if index < len(row) and row[index]]
         if 2 * sum(map(bool, matches)) > len(matches):
             fields, number = QgsFields(source.fields), next(match[2] for match in matches if match)
             # Those names belong to the geometry itself in an output.
             if name.casefold() in ("geom", "geometry"):
                 fields.rename(index, f"{name}_wkt")
             crs = QgsCoordinateReferenceSystem(f"EPSG:{number}" if number else "")
-            return _drawn(replace(source, fields=fields, crs=crs), partial(_from_wkt, index), sample)
+            return _drawn(replace(source, fields=fields, crs=crs), partial(_from_wkt, index), sample_of(source))
     return source
 
 

@@ -100,8 +100,8 @@ class Source:
     ) -> "Source":
         layers = [] if layer is None else [layer, *(join.joinLayer() for join in layer.vectorJoins())]
         places = [place_of_layer(found) for found in layers if found is not None]
-        stored = StoredTable.behind(layer) if whole and layer is not None else None
         tidy = TidyTable.behind(layer, whole) if tidied and layer is not None else None
+        stored = StoredTable.behind(layer) if whole and layer is not None and not tidy else None
         # A layer opened by its path is named after the file, which may hold several.
         title, table = source.sourceName(), places[0].table if places else ""
         title = table if table and title == Path(places[0].store).stem else title

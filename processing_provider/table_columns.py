@@ -12,9 +12,8 @@ from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsField, QgsProvider
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
 from ..modelling.errors import InputError, listed
-from ..modelling.sheet_layout import HEAD_ROWS, UNNAMED, encoding_of, field_names, header_row, only_data
+from ..modelling.sheet_layout import HEAD_ROWS, UNNAMED, encoding_of, field_names, header_row
 from . import workbook
-from .guard import place_of_layer
 from .text_file import TextFile
 
 Rows = Iterator[tuple[int, list[Any]]]
@@ -30,7 +29,7 @@ _NO_LANGUAGE = {0, 0x57}
 class Columns:
     """The table in the file. `reread` gives its cells where QGIS shows others. `above` has the titles' ids.
 
-    Each of `mends` corrects the cells of one column.
+    Each of `mends` corrects the cells of one column. `head` has the first rows of data, as text.
     """
 
     fields: list[QgsField]
@@ -39,6 +38,7 @@ class Columns:
     above: Container[int] = ()
     mends: list[tuple[int, workbook.Mend]] = field(default_factory=list)
     count: int | None = None
+    head: list[list[str]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
@@ -62,11 +62,10 @@ def columns_of(layer: QgsVectorLayer) -> Columns | None:
     is_delimited = layer.providerType() == "delimitedtext"
     if not (is_delimited or layer.providerType() == "ogr"):
         return None
-    place = place_of_layer(layer)
-    path = Path(place.store)
-    if place.suffix in _SHEETS:
+    path = Path(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path") or "")
+    if path.suffix.lower() in _SHEETS:
         return _of_sheet(without_filter(layer), path)
-    if place.suffix in (".shp", ".dbf"):
+    if path.suffix.lower() in (".shp", ".dbf"):
         encoding = _encoding_of_dbf(path) if provider.encoding() in _ASSUMED_ENCODINGS else ""
         return _recoded(layer, encoding) if encoding and not _is_same(encoding, provider.encoding()) else None
     if not (path.is_file() and (is_delimited or provider.storageType() == "CSV")):
@@ -88,7 +87,9 @@ def _of_text_file(file: TextFile) -> Columns:
     fields = [QgsField(name, QMetaType.Type.QString) for name in field_names(file.header, file.width)]
     remarks = [] if _is_same(file.encoding, "UTF-8") else [f"was read in the encoding {file.encoding}"]
     remarks += [f"has its field names in row {file.above}"] if file.above > 1 else []
-    return Columns(fields, file.header, file.rows, range(file.first_id), count=file.estimated_rows, remarks=remarks)
+    return Columns(
+        fields, file.header, file.rows, range(file.first_id), count=file.estimated_rows, head=file.head, remarks=remarks
+    )
 
 
 def _recoded(layer: QgsVectorLayer, encoding: str, has_titles: bool = False) -> Columns:
@@ -118,10 +119,11 @@ def _below_header(layer: QgsVectorLayer) -> Columns:
     rows = [names, *([text_of(cell) for cell in cells] for cells in head.values())]
     at = header_row(rows) if not all(names) else 0
     if at <= 0:
-        return Columns(fields, names)
+        return Columns(fields, names, head=rows[1:])
     for found, name in zip(fields, field_names(rows[at], len(fields)), strict=True):
         found.setName(name)
-    return Columns(fields, rows[at], above=set(list(head)[:at]), remarks=["has its field names below its first row"])
+    remarks = ["has its field names below its first row"]
+    return Columns(fields, rows[at], above=set(list(head)[:at]), head=rows[at + 1 :], remarks=remarks)
 
 
 def _of_sheet(layer: QgsVectorLayer, path: Path) -> Columns:
@@ -133,13 +135,15 @@ def _of_sheet(layer: QgsVectorLayer, path: Path) -> Columns:
             f"The first sheet of '{path.name}' holds no table. Its sheets are {listed(sheets)}. "
             f"Load the right one, or write {path.name}|layername={sheets[-1]}"
         )
-    if columns.above:
-        # GDAL holds the whole sheet in memory, so it is soon looked through.
-        rows = ((id_, cells, False) for id_, cells in _rows(provider) if id_ not in columns.above)
-        body = (cells for _, cells in only_data(rows, columns.header, len(fields)))
-        for index, cells in enumerate(zip(*body, strict=True)):
-            if fields[index].type() == QMetaType.Type.QString and (kind := workbook.number_type(cells)):
-                fields[index] = QgsField(fields[index].name(), kind)
+    head = dict(_rows(provider, HEAD_ROWS)) if columns.above else {}
+    for index, found in enumerate(fields if head else ()):
+        titles = {cells[index] for id_, cells in head.items() if id_ in columns.above}
+        first = {cells[index] for cells in head.values()} - titles - {None}
+        # The first rows rule out most columns of text, which spares a look at all their values.
+        if found.type() == QMetaType.Type.QString and (not first or workbook.number_type(first)):
+            texts = {value.strip() for value in provider.uniqueValues(index) if isinstance(value, str)}
+            if kind := workbook.number_type(texts - titles - {""}):
+                fields[index] = QgsField(found.name(), kind)
                 mends.append((index, workbook.as_number))
     if workbook.counts_from_1904(path):
         mends += [(index, workbook.from_1904) for index in range(len(fields))]

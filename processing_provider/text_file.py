@@ -24,6 +24,7 @@ class TextFile:
     encoding: str
     separator: str
     header: list[str]
+    head: list[list[str]]
     width: int
     above: int
     first_id: int
@@ -46,7 +47,7 @@ class TextFile:
         first_is_names = bool(rows and rows[0]) and not (made_up and any(rows[0]))
         first_id = sum(map(bool, rows[:above])) + (not first_is_names)
         estimate = path.stat().st_size * len(lines) // max(len("".join(lines).encode(encoding)), 1)
-        return cls(path, encoding, separator, header, width, above, first_id, estimate)
+        return cls(path, encoding, separator, header, rows[above:], width, above, first_id, estimate)
 
     def rows(self) -> Iterator[tuple[int, list[Any]]]:
         """The feature id and the cells of each row below the header."""

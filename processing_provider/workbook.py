@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,8 @@ _DATE, _DATE_FORMAT = re.compile(r"\d{4}/\d\d/\d\d( [\d:.]+)?"), "yyyy/MM/dd"
 _DAYS_TO_1904 = 1462
 
 
-def number_type(cells: Iterable[Any]) -> QMetaType.Type | None:
+def number_type(texts: Collection[str]) -> QMetaType.Type | None:
     """For a column of text that holds only numbers."""
-    texts = [str(cell) for cell in set(cells) - {None}]
     if not (texts and all(map(_NUMBER.fullmatch, texts))):
         return None
     return QMetaType.Type.LongLong if all(map(_WHOLE.fullmatch, texts)) else QMetaType.Type.Double
