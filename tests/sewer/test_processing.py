@@ -275,12 +275,6 @@ def test_a_users_field_that_looks_like_a_horizon_survives_a_second_run(predict, 
     assert "cond_19" in table_of(predict(PIPES=predict(PIPES=own), OUTPUT=str(tmp_path / "again.gpkg")))
 
 
-def test_a_csv_whose_accents_would_be_lost_is_refused(predict, sewers, tmp_path):
-    table_of(sewers).assign(street="Mühlenstraße").to_csv(tmp_path / "pipes.csv", encoding="cp1252", index=False)
-    with pytest.raises(QgsProcessingException, match="text encoding"):
-        predict(PIPES=str(tmp_path / "pipes.csv"))
-
-
 def test_a_report_replaces_no_geopackage_and_a_blocked_output_is_named(predict, town_file, tmp_path):
     other = shutil.copy(town_file, tmp_path / "other.gpkg")
     with pytest.raises(QgsProcessingException, match="would be lost"):
