@@ -75,7 +75,8 @@ def same_forecast(predict):
     def check(found, exactly=True):
         found, names = found.rename(columns=str.lower), ["pipe_id", "material", "district", "sheet", "last_class"]
         names += ["p_poor", "cond_10", "cond_why", "cond_note"] if exactly else []
-        pd.testing.assert_frame_equal(found[names], expected[names], check_dtype=False, atol=1e-4)
+        ours, theirs = (frame[names].astype(object).where(frame[names].notna(), None) for frame in (found, expected))
+        pd.testing.assert_frame_equal(ours, theirs, atol=1e-4)
         # Another CRS changes lengths by a few parts in 10,000, which takes the odd pipe across a split in a tree.
         gaps = (found["p_poor"] - expected["p_poor"]).abs()
         assert gaps.quantile(0.97) < 1e-4

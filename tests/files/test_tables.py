@@ -56,7 +56,8 @@ def test_a_saved_table_gives_the_clean_forecast(tables, predict, same_forecast, 
         )
         for name in ("sewers", "inspections")
     )
-    same_forecast(predict(PIPES=pipes, INSPECTIONS=inspections).replace(["n/a", "k.A."], float("nan")))
+    found = predict(PIPES=pipes, INSPECTIONS=inspections, OUTPUT=str(tmp_path / "out.gpkg"))
+    same_forecast(found.replace(["n/a", "k.A."], None))
 
 
 @pytest.mark.parametrize(("encoding", "language"), [("cp1252", 0), ("utf-8", 0x57), ("cp1252", 0x57), ("utf-8", 0)])
