@@ -11,6 +11,7 @@ from .columns import Column, Dates, Table, looks_numeric, read_categories, read_
 from .columns.column import as_text
 from .errors import InputError, listed
 from .geometry import measure
+from .identity import identify
 from .notes import Notes
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
@@ -113,7 +114,8 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
     """Clean a pipe layer. Give a model's `traits` to read the layer as the model's own was read."""
     if not len(table):
         raise InputError(f"'{table.name}' has no features. Check its filter and selection.")
-    centres, drawn_lengths = measure(table.frame)
+    # Rounded, so that what a change of CRS does to the last digits breaks no tie.
+    centres, drawn_lengths = (metres.round(4) for metres in measure(table.frame))
     ids = read_ids(table.column(fields.pipe_id, blanks=[""])) if fields.pipe_id else np.full(len(table), None)
     labels = ids.copy()
     unnamed = np.flatnonzero(pd.isna(ids))
@@ -137,7 +139,7 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
         traits = _choose_traits(table, fields, drawn=not np.isnan(drawn_lengths).all())
     traits = [_with_unit(t, table, fields, remarks) if t.role == "diameter" else t for t in traits]
     columns = {trait.name: _read_trait(table, fields, trait, drawn_lengths, remarks) for trait in traits}
-    values = pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
+    values = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
     if learning:
         traits = [
             trait if trait.is_category else replace(trait, typical=_median(columns[trait.name])) for trait in traits
@@ -149,7 +151,7 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
     placeholder = (np.bincount(id_codes)[id_codes] > MAX_FEATURES_PER_ID) & (id_codes > 0)
     notes.add(placeholder, f"id ignored, as more than {MAX_FEATURES_PER_ID} features have it")
     ids = np.where(placeholder, np.array(None), ids)
-    pipe = _identify(ids, installed.year, centres, values)
+    pipe = identify(ids, np.where(placeholder, 0, id_codes), installed.year, centres, values)
     _note_shared_ids(pipe, centres, notes)
     described = values.drop(columns=trait_name(traits, "lined"), errors="ignore").notna().any(axis=1).to_numpy()
     blank = (id_codes == 0) & np.isnan(installed.year) & np.isnan(centres[:, 0]) & ~described
@@ -257,20 +259,3 @@ def _spike(years: Floats, name: str) -> list[str]:
         f"{rows:,} pipes have {year:.0f} in '{name}', far more than the years around it. They were kept. "
         "If that value stands for 'unknown', add it to MISSING_VALUES."
     ]
-
-
-def _identify(ids: Texts, installed: Floats, centres: Floats, values: pd.DataFrame) -> Ints:
-    """A number for each pipe, in an order that does not depend on the order of the rows.
-
-    Features are one pipe if they share an id and a year or, lacking an id, a place and every trait.
-    """
-    named = pd.DataFrame({"id": pd.Series(ids, dtype=object), "installed": installed})
-    keys = pd.util.hash_pandas_object(named, index=False, categorize=False).to_numpy(copy=True)
-    unnamed = pd.isna(ids)
-    if unnamed.any():
-        described = values[unnamed].set_axis(range(values.shape[1]), axis=1)
-        described = described.assign(x=centres[unnamed, 0], y=centres[unnamed, 1], installed=installed[unnamed])
-        hashes = pd.util.hash_pandas_object(described, index=False)
-        copy = np.where(np.isnan(centres[unnamed, 0]), hashes.groupby(hashes).cumcount(), 0)
-        keys[unnamed] = pd.util.hash_array(hashes.to_numpy() + copy.astype(np.uint64))
-    return np.unique(keys, return_inverse=True)[1]

@@ -1,6 +1,5 @@
 """From a layer to a data frame."""
 
-import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
@@ -17,30 +15,29 @@ from qgis.core import (
     QgsFeature,
     QgsFeatureRequest,
     QgsField,
-    QgsGeometry,
-    QgsLineString,
     QgsProcessingContext,
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
-from ..modelling.arrays import Floats
 from ..modelling.columns.column import find_field
 from ..modelling.errors import InputError
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
+from .bulk_read import Coded, stored_batches
 from .garbage import garbage_collection_paused
+from .shapes import shapes_of
 from .sources import Source
 
 BATCH = 5000
-_LINE_HEADER_BYTES = 9
-# The start of little-endian WKB for points, lines and polygons, single or multiple, with or without Z.
-_SIMPLE_HEADERS = {struct.pack("<BI", 1, kind + z) for kind in range(1, 7) for z in (0, 1000)}
 _PLAIN = {str, int, float, bool}
 
 
 @dataclass(frozen=True)
 class Layer:
-    """The frame's index is the feature id. `features` are kept, in batches, where they cannot be read again."""
+    """The frame's index is the feature id, and its texts are categorical.
+
+    `features` are kept, in batches, where they cannot be read again.
+    """
 
     source: Source
     frame: pd.DataFrame
@@ -64,25 +61,35 @@ def read_layer(
     if with_geometry and GEOMETRY in wanted:
         raise InputError(f"The field '{GEOMETRY}' of '{source.name}' cannot be used under that name. Rename it.")
     kept: list[list[QgsFeature]] = []
+    fields = [source.fields.field(name) for name in wanted]
     if source.stored:
-        batches = source.stored.batches(wanted, with_geometry, BATCH)
+        batches = stored_batches(source.stored, wanted, with_geometry)
     else:
-        batches = feature_batches(source, wanted, with_geometry, kept if keep_features else None)
+        plain = feature_batches(source, wanted, with_geometry, kept if keep_features else None)
+        batches = ((ids, list(map(_column, columns, fields)), wkb) for ids, columns, wkb in plain)
+    transform = None
+    if crs is not None and crs != source.crs and crs.isValid() and source.crs.isValid():
+        transform = QgsCoordinateTransform(source.crs, crs, context.transformContext())
 
-    ids, shapes, values = list[int](), list[Any](), [list[Any]() for _ in wanted]
+    ids, shapes, values, done = [np.empty(0, np.int64)], [np.empty(0, object)], [list[Any]() for _ in wanted], 0
     with garbage_collection_paused():
         for batch_ids, columns, wkb in batches:
-            ids += batch_ids
+            ids.append(batch_ids)
             for so_far, column in zip(values, columns, strict=True):
-                so_far += column
-            shapes.append(_shapes(wkb))
-            progress.update(min(len(ids) / max(source.count, 1), 1))
-        data = {name: _series(values.pop(0), source.fields.field(name)) for name in wanted}
-    if crs is not None and with_geometry:
-        drawn = np.concatenate([np.empty(0, dtype=object), *shapes])
-        data[GEOMETRY] = pd.Series(_reprojected(drawn, source, crs, context), dtype=object)
-    frame = pd.DataFrame(data, index=pd.RangeIndex(len(ids)), copy=False)
-    frame.index = pd.Index(np.array(ids, dtype=np.int64))
+                so_far.append(column)
+            try:
+                shapes.append(shapes_of(wkb, transform))
+            except QgsCsException:
+                raise source.misplaced() from None
+            progress.update(min((done := done + len(batch_ids)) / max(source.count, 1), 1))
+    data = {}
+    for field in fields:
+        progress.check()
+        data[field.name()] = _joined(values.pop(0) or [_column([], field)])
+    if with_geometry:
+        data[GEOMETRY] = pd.Series(np.concatenate(shapes), dtype=object)
+    frame = pd.DataFrame(data, index=pd.RangeIndex(done), copy=False)
+    frame.index = pd.Index(np.concatenate(ids))
     frame.attrs.update(name=source.name, fields=all_names)
     return Layer(source, frame, kept)
 
@@ -128,50 +135,25 @@ def _from_qt(value: Any) -> str | None:
     return str(value)
 
 
-def _series(values: list[Any], field: QgsField) -> pd.Series:
+def _column(values: Sequence[Any], field: QgsField) -> Any:
     kinds = set(map(type, values)) - {type(None)} if field.isNumeric() or field.type() == QMetaType.Type.Bool else {str}
     if not kinds <= {int, float, bool}:
-        return pd.Series(np.fromiter(values, dtype=object, count=len(values)), dtype=object, copy=False)
+        return Coded(*pd.factorize(np.fromiter(values, dtype=object, count=len(values))))
     numbers = np.array(values, dtype=float)
-    if float in kinds:
-        return pd.Series(numbers)
+    if float in kinds or field.type() == QMetaType.Type.Double:
+        return numbers
     # Ids can be too long for a float to hold.
-    exact = pd.array(values, dtype="Int64") if (np.abs(numbers) >= 2**53).any() else None
-    return pd.Series(
-        pd.arrays.IntegerArray(np.nan_to_num(numbers).astype(np.int64), np.isnan(numbers)) if exact is None else exact
-    )
+    if (np.abs(numbers) >= 2**53).any():
+        return pd.array(values, dtype="Int64")
+    return pd.arrays.IntegerArray(np.nan_to_num(numbers).astype(np.int64), np.isnan(numbers))
 
 
-def _shapes(wkb: list[bytes | None]) -> Any:
-    """shapely reads no curves, and not every version reads M values. A layer's declared type may hide both."""
-    if not {data[:5] for data in wkb if data} <= _SIMPLE_HEADERS:
-        wkb = [data and _simplified(data) for data in wkb]
-    with np.errstate(invalid="ignore"):
-        return shapely.from_wkb(np.array(wkb, dtype=object), on_invalid="ignore")
-
-
-def _simplified(wkb: bytes) -> bytes | None:
-    geometry = QgsGeometry()
-    geometry.fromWkb(wkb)
-    if geometry.isNull():
-        return None
-    straight = geometry.constGet().segmentize()
-    straight.dropMValue()
-    return straight.asWkb().data()
-
-
-def _reprojected(shapes: Any, source: Source, crs: QgsCoordinateReferenceSystem, context: QgsProcessingContext) -> Any:
-    if crs == source.crs or not (crs.isValid() and source.crs.isValid()):
-        return shapes
-    transform = QgsCoordinateTransform(source.crs, crs, context.transformContext())
-
-    def moved(points: Floats) -> Floats:
-        """All points as one line, which QGIS transforms in one call."""
-        line = QgsLineString(*points.T.tolist())
-        line.transform(transform)
-        return np.frombuffer(line.asWkb().data(), offset=_LINE_HEADER_BYTES).reshape(-1, 2).copy()
-
-    try:
-        return shapely.transform(shapes, moved) if shapely.count_coordinates(shapes) else shapes
-    except QgsCsException:
-        raise source.misplaced() from None
+def _joined(parts: list[Any]) -> pd.Series:
+    if not any(isinstance(part, Coded) for part in parts):
+        return pd.concat(map(pd.Series, parts), ignore_index=True)
+    # A numeric field can hold a stray text in one batch only.
+    parts = [part if isinstance(part, Coded) else Coded(*pd.factorize(pd.Series(part))) for part in parts]
+    positions, distinct = pd.factorize(np.concatenate([np.asarray(part.distinct, dtype=object) for part in parts]))
+    per_part = np.split(positions, np.cumsum([len(part.distinct) for part in parts]))
+    codes = np.concatenate([np.append(own, -1)[part.codes] for part, own in zip(parts, per_part, strict=False)])
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object)))

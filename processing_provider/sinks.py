@@ -17,7 +17,6 @@ from qgis.core import (
     QgsFeatureSink,
     QgsField,
     QgsFields,
-    QgsGeometry,
     QgsVectorFileWriter,
 )
 from qgis.PyQt import sip
@@ -27,13 +26,14 @@ from ..modelling.errors import InputError
 from ..modelling.fields import Field
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
-from ..modelling.threads import chunks
+from .bulk_copy import copy_table
 from .compat import finalize
 from .field_clash import refuse_clash
 from .frames import BATCH, Layer, in_batches
 from .garbage import garbage_collection_paused
 from .rollback import undone_on_failure
 from .run import Run
+from .shapes import geometry_of
 from .sources import Source
 from .styles import Look, dress
 
@@ -62,10 +62,8 @@ def write_layer(
         stored, names = source.stored, fields.names()
 
         def copy() -> None:
-            rows = _rows_with_ids(table, layer.frame.index, progress.part(0, 0.8))
-            if stored.copy_to(
-                place.store, names[: len(kept)], names[len(kept) :], rows, source.extent, progress
-            ) != len(table):
+            new = table.set_axis(layer.frame.index).set_axis(names[len(kept) :], axis=1)
+            if copy_table(stored, place.store, names[: len(kept)], new, source.extent, progress) != len(table):
                 raise _changed(source)
             progress.update(1)
 
@@ -81,13 +79,6 @@ def write_layer(
         with garbage_collection_paused():
             fill_sink(run, name, fields, source.wkb_type, source.crs, options, extended, len(table), progress)
     style_later(run, name, {prefix + field.name: field.alias for field in added}, looks)
-
-
-def _rows_with_ids(table: pd.DataFrame, ids: pd.Index, progress: Progress) -> Iterator[tuple[Any, ...]]:
-    table = table.assign(**{"feature id": ids.to_numpy()})
-    for part in chunks(len(table), 4 * BATCH):
-        progress.update(part.start / max(len(table), 1))
-        yield from rows_of(table.iloc[part])
 
 
 def _extended(
@@ -137,7 +128,7 @@ def add_to_geopackage(run: Run, path: Path, name: str, frame: pd.DataFrame, crs:
     fields = qgs_fields(
         QgsField(column, types.get(dtype.kind, QMetaType.Type.QString)) for column, dtype in columns.items()
     )
-    wkb_type = _geometry(frame[GEOMETRY].iloc[0].wkb).wkbType() if GEOMETRY in frame else Qgis.WkbType.NoGeometry
+    wkb_type = geometry_of(frame[GEOMETRY].iloc[0].wkb).wkbType() if GEOMETRY in frame else Qgis.WkbType.NoGeometry
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerName = "GPKG", name
     if path.exists():
@@ -187,12 +178,6 @@ def rows_of(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     return zip(*columns, strict=True)
 
 
-def _geometry(wkb: bytes) -> QgsGeometry:
-    geometry = QgsGeometry()
-    geometry.fromWkb(wkb)
-    return geometry
-
-
 def _new_features(frame: pd.DataFrame) -> Iterator[list[QgsFeature]]:
     for start in range(0, len(frame), BATCH):
         part = frame.iloc[start : start + BATCH]
@@ -201,7 +186,7 @@ def _new_features(frame: pd.DataFrame) -> Iterator[list[QgsFeature]]:
             feature.setAttributes(list(row))
         if GEOMETRY in part:
             for feature, wkb in zip(batch, shapely.to_wkb(part[GEOMETRY].to_numpy()), strict=True):
-                feature.setGeometry(_geometry(wkb))
+                feature.setGeometry(geometry_of(wkb))
         yield batch
 
 

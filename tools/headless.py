@@ -67,7 +67,8 @@ def read_frame(layer: Path | str) -> pd.DataFrame:
     source = Source.open(tool, {"INPUT": str(layer)}, "INPUT", context)
     if source is None:
         raise FileNotFoundError(layer)
-    return read_layer(source, source.fields.names(), context, SILENT, source.metric_crs(context)).frame
+    frame = read_layer(source, source.fields.names(), context, SILENT, source.metric_crs(context)).frame
+    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
 
 
 def run_qgis_process(algorithm: str, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -82,7 +82,7 @@ def _survival_bias(sample: Sample) -> list[Caution]:
 def _unlike_network(dataset: Dataset) -> list[Caution]:
     network = dataset.network
     in_service = np.isnan(network.retired.year)
-    inspected = np.isin(network.pipe, dataset.sample.pipes.pipe)[in_service]
+    inspected = np.isin(network.pipe, network.pipe[dataset.sample.row])[in_service]
     if min(inspected.sum(), (~inspected).sum()) < 30:
         return []
     values = network.values.assign(**{"installation year": network.installed.year})[in_service]

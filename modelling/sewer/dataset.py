@@ -84,6 +84,7 @@ def read_dataset(
     records = replace(records, condition=parsed.assign(grades, network_fields.missing_values))
     sample, left_out = select(records, network, network.installed.year, len(parsed), base_year(None))
     _require_enough(sample, parsed, table.name, left_out.counts)
+    sample = sample.renumbered()
 
     material = trait_name(network.traits, "material")
     kinds = sample.pipes.values[material].cat.codes.to_numpy() if material else np.zeros(len(sample), dtype=int)
@@ -142,14 +143,14 @@ def _require_ages(network: NetworkFields, inspection: InspectionFields) -> None:
 
 
 def _require_enough(sample: Sample, classes: Classes, table: str, left_out: list[Count]) -> None:
-    pipes = len(np.unique(sample.pipes.pipe))
+    pipes = np.count_nonzero(np.bincount(sample.pipes.pipe))
     reasons = " Left out: " + "; ".join(map(str, left_out)) + "." if left_out else ""
     if pipes < MIN_INSPECTED_PIPES:
         raise InputError(
             f"Too few inspections: '{table}' has usable grades for {pipes} pipes, and at least "
             f"{MIN_INSPECTED_PIPES} are needed; several hundred give a useful model.{reasons}"
         )
-    counts = [len(np.unique(sample.pipes.pipe[sample.condition == index])) for index in range(len(classes))]
+    counts = [np.count_nonzero(np.bincount(sample.pipes.pipe[sample.condition == k])) for k in range(len(classes))]
     if np.count_nonzero(counts) == 1:
         raise InputError(
             f"Every inspection in '{table}' is in one class, '{classes.names[int(np.argmax(counts))]}'. "

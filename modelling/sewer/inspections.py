@@ -8,6 +8,7 @@ import pandas as pd
 from ..arrays import Flags, Floats, Ints, Texts
 from ..columns import Column, Dates, Table, id_keys, read_dates, read_ids, read_numbers
 from ..errors import InputError, listed
+from ..identity import along
 from ..limits import MAX_AGE
 from ..network import Network
 from ..notes import Notes
@@ -93,7 +94,7 @@ def _find_rows(ids: Texts, years: Floats, network: Network) -> Ints:
     span = 10_000
     stamps = pipe_keys * span + np.nan_to_num(network.installed.year)
     # Among the parts of one pipe the longest stands for it, whatever the order of the rows.
-    order = np.lexsort((np.nan_to_num(network.lengths), stamps))
+    order = np.lexsort((along(network.centres), np.nan_to_num(network.lengths), stamps))
     latest = np.searchsorted(stamps[order], wanted * span + np.nan_to_num(years, nan=span - 1), side="right") - 1
     earliest = np.searchsorted(stamps[order], wanted * span)
     return np.where(wanted < 0, -1, order[np.maximum(latest, earliest).clip(max=len(order) - 1)])

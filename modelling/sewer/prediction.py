@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..fields import Field, expand
 from ..fields.sewer import CONDITION
 from ..horizons import base_year, read_horizons
+from ..output_table import spread, table_of
 from ..progress import SILENT, Progress
 from ..reasons import Wording, explain, spelt, trait_wording
 from ..threads import chunks, in_threads
@@ -81,16 +82,12 @@ def predict(
         "cond_age": outlook.age,
         "cond_why": reasons,
     }
-    table = pd.DataFrame({name: pd.Series(values, outlook.rows, values.dtype) for name, values in columns.items()})
-    table = table.reindex(range(len(pipes)))
-    table = table.assign(base_year=year, cond_note=pd.Series(outlook.network.notes.texts(), dtype=object))
+    columns = {name: spread(values, outlook.rows, len(pipes)) for name, values in columns.items()}
+    columns |= {"base_year": np.full(len(pipes), year), "cond_note": outlook.network.notes.texts()}
     fields = expand(
         CONDITION, {"<k>": dict(enumerate(names, 1)), "<h>": {horizon: str(year + horizon) for horizon in ahead}}
     )
-    table = table[[field.name for field in fields]].astype(
-        {field.name: "Int64" for field in fields if field.kind is int}
-    )
-    return Prediction(table.set_axis(pipes.index), fields, outlook, ahead, class_rule, worse)
+    return Prediction(table_of(fields, columns, pipes.index), fields, outlook, ahead, class_rule, worse)
 
 
 def _classes(outlook: Outlook, worse: Floats, class_rule: str) -> list[Ints]:

@@ -1,11 +1,12 @@
 """What every method learns from and predicts for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Flags, Floats, Ints
+from ..identity import own_order
 
 Rows = Ints | Flags | slice
 
@@ -52,6 +53,15 @@ class Sample:
         return Sample(
             self.pipes.take(rows), self.row[rows], self.age[rows], self.year[rows], self.condition[rows], self.classes
         )
+
+    def renumbered(self) -> "Sample":
+        """With the pipes numbered from 0. Those that are alike go by their grades, and not by their ids."""
+        pipes, first = self.pipes, np.flatnonzero(np.diff(self.pipes.pipe, prepend=-1))
+        visits = pd.DataFrame({"age": self.age, "grade": self.condition, "lined": pipes.is_lined, "year": self.year})
+        histories = np.add.reduceat(pd.util.hash_pandas_object(visits, index=False).to_numpy(), first)
+        order = own_order(pipes.centres[first], pipes.cohort[first], pipes.values.iloc[first], histories)
+        numbers = np.argsort(order).repeat(np.diff(first, append=len(self)))
+        return replace(self, pipes=replace(pipes, pipe=numbers)).take(np.argsort(numbers, kind="stable"))
 
     @property
     def bounds(self) -> Ints:

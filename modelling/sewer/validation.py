@@ -105,7 +105,7 @@ def run_fold(sample: Sample, traits: list[Trait], settings: Settings, fold: Fold
         return curves.worse(np.arange(len(age)), age[:, None])[:, 0], curves.drivers(age)
 
     worse, drivers = map(np.concatenate, zip(*in_threads(predict, chunks(len(test)), progress), strict=True))
-    some = test.take(slice(_PIPES_CHECKED_FOR_IMPROVEMENT))
+    some = test.take(slice(None, None, -(-len(test) // _PIPES_CHECKED_FOR_IMPROVEMENT)))
     raw = method.raw_curves(some.pipes) if isinstance(method, Forest) else curves_of(some.pipes)
     poor = raw.worse(np.arange(len(some)), some.age[:, None] + np.arange(IMPROVEMENT_YEARS + 1))[:, :, -1]
     improving = (np.maximum.accumulate(poor, axis=1) - poor).max(axis=1) >= IMPROVEMENT
