@@ -4,7 +4,7 @@ python dev.py test [pytest arguments]   ruff, mypy, import rules, Bandit and pyt
 python dev.py test --qgis 3.40 [...]    pytest on the oldest QGIS, numpy and pandas; demo, bench and run take it too
 python dev.py package [--help]          the plugin's zip, in dist/
 python dev.py demo [folder]             the tools on an invented town: a QGIS project, maps and reports
-python dev.py bench [names]             speed against the peers
+python dev.py bench [--help]            speed and memory, beside the peers
 python dev.py accuracy [names]          accuracy on the real data and on invented towns
 python dev.py reference                 rewrite docs/reference.md from the tools themselves
 python dev.py chains                    rewrite the ready-made .model3 chains
@@ -30,8 +30,8 @@ USUAL_QGIS = "3.44"
 KEPT_WHEN_BARE = re.compile(rb"\w+:|  - (conda-forge|nodefaults|qgis|python|numpy|pandas|scipy|pip)([=>].*)?")
 SCRIPTS = {
     "demo": ["pipe_outlook.tools.demo"],
-    "bench": ["pipe_outlook.benchmarks", "speed"],
-    "accuracy": ["pipe_outlook.benchmarks", "accuracy"],
+    "bench": ["pipe_outlook.benchmarks.speed"],
+    "accuracy": ["pipe_outlook.benchmarks"],
     "chains": ["pipe_outlook.tools.chains"],
     "strings": ["pipe_outlook.tools.strings"],
     "reference": ["pipe_outlook.tools.reference"],

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from ..tools.headless import start_qgis
 
-TOPICS = ["sewers", "mains", "meters", "planning", "startup"]
+TOPICS = ["sewers", "mains", "meters", "planning"]
 
 if __name__ == "__main__":
-    measure, *topics = sys.argv[1:]
     start_qgis()
-    for topic in topics or TOPICS:
+    for topic in sys.argv[1:] or TOPICS:
         print(f"\n## {topic}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            getattr(importlib.import_module(f".{topic}", __package__), measure)(Path(folder))
+            importlib.import_module(f".{topic}", __package__).accuracy(Path(folder))

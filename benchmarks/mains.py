@@ -1,4 +1,4 @@
-"""The water-main tools: accuracy on Kitchener and on invented towns, and speed beside QGIS's own copy of the layer."""
+"""The water-main tools' accuracy, on Kitchener and on invented towns."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
-from qgis.core import QgsVectorLayer
 
 from ..modelling import failure
 from ..modelling.arrays import Ints
@@ -14,9 +13,7 @@ from ..modelling.example import invent_town
 from ..modelling.example.mains import PREDICTORS, TRUTH_YEARS
 from ..modelling.failure.backtest import rank, rule_scores
 from ..modelling.fields.failure import METHODS
-from ..tools.demo.mains import learning_inputs
-from ..tools.headless import REAL_DATA, run, run_qgis_process
-from .timing import fresh_seed, native_copy, peak_gigabytes, seconds, show
+from ..tools.headless import REAL_DATA, read_frame, run
 
 KITCHENER = REAL_DATA / "kitchener"
 CUTS = (2006, 2011, 2016)
@@ -43,25 +40,14 @@ def kitchener_inputs() -> dict[str, Any]:
 
 
 def _read(path: str, *names: str) -> pd.DataFrame:
-    """Numbers, and dates as days."""
-
-    def plain(value: Any) -> Any:
-        return (
-            value.toString("yyyy-MM-dd")
-            if hasattr(value, "toString")
-            else value
-            if isinstance(value, int | float | str)
-            else None
-        )
-
-    layer = QgsVectorLayer(path)
-    return pd.DataFrame([[plain(feature[name]) for name in names] for feature in layer.getFeatures()], columns=names)
+    return read_frame(path)[list(names)]
 
 
 def kitchener_protocol(folder: Path, settings: dict[str, Any]) -> dict[str, pd.DataFrame]:
     """A row per cut, for the tool and for the rules. Breaks are counted here, by id, and not by the tool."""
     inputs, output = kitchener_inputs(), str(folder / "kitchener.gpkg")
-    breaks = _read(inputs["BREAKS"], "ASSETID", "INCIDENT_DATE").drop_duplicates()
+    breaks = _read(inputs["BREAKS"], "ASSETID", "INCIDENT_DATE")
+    breaks = breaks.assign(INCIDENT_DATE=breaks["INCIDENT_DATE"].str[:10]).drop_duplicates()
     year = breaks["INCIDENT_DATE"].str[:4].astype(int)
     rows: dict[str, list[dict[str, float]]] = {"model": [], "age": [], "past breaks per km": []}
     for cut in CUTS:
@@ -145,44 +131,3 @@ def accuracy(folder: Path) -> None:
         _split_ratios().quantile([0.05, 0.5, 0.95]),
     )
     print("\nMatched by location: {} of {}".format(*matched_by_location(folder)))
-
-
-def speed(folder: Path) -> None:
-    seed = fresh_seed()
-    for size in (5000, 250_000):
-        _time_town(size, seed, folder)
-
-
-def _time_town(size: int, seed: int, folder: Path) -> None:
-    path = folder / f"town{size}.gpkg"
-    run("createexampledata", {"SIZE": size, "SEED": seed, "OUTPUT": str(path)})
-    outputs = {"OUTPUT": "out.gpkg", "OUTPUT_BREAKS": "breaks.gpkg", "OUTPUT_MODEL": "m.pipemodel", "REPORT": "r.html"}
-    inputs, peer = learning_inputs(path), "native copy"
-    parameters = inputs | {name: str(folder / file) for name, file in outputs.items()}
-    native = native_copy(inputs["PIPES"], folder)
-    show(f"predictfailure, {size:,} mains", seconds(lambda: run("predictfailure", parameters)), peer, native)
-    outside = seconds(lambda: run_qgis_process("predictfailure", parameters), 1)
-    show("  through qgis_process", outside, peer, native_copy(inputs["PIPES"], folder, run_qgis_process))
-    print(f"  peak memory {peak_gigabytes('predictfailure', parameters):.2f} GB")
-    town, model = invent_town(size, seed), failure.FailureModel.load(parameters["OUTPUT_MODEL"])
-    show(
-        "  in Python, on frames",
-        seconds(lambda: failure.predict(town.mains, town.breaks, *TOWN_FIELDS), 1),
-        peer,
-        native,
-    )
-
-    def fifty_years() -> None:
-        forecast = failure.forecast(model, town.mains, town.breaks)
-        forecast.expected_breaks(50)
-        forecast.expected_breaks_if_new(50)
-
-    show("  a saved model, 50 years of old and new pipes", seconds(fifty_years, 1), peer, native)
-    valves, output = f"{path}|layername=valves", {"INPUT": inputs["PIPES"], "OUTPUT": str(folder / "near.gpkg")}
-    ours = seconds(lambda: run("addsurroundings", output | {"FEATURES": valves, "MEASURE": "distance"}), 1)
-    show(
-        "addsurroundings, distance",
-        ours,
-        "native:joinbynearest",
-        seconds(lambda: run("native:joinbynearest", output | {"INPUT_2": valves, "FIELDS_TO_COPY": ["id"]}), 1),
-    )

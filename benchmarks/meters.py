@@ -1,15 +1,9 @@
-"""The meter tool beside statsmodels, DuckDB and dtaidistance, and its accuracy on real and invented meters."""
+"""The meter tool's accuracy, on real and invented meters."""
 
-import os
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import duckdb
 import numpy as np
 import pandas as pd
-from dtaidistance import dtw as dtaidistance  # type: ignore[import-untyped, unused-ignore]
 from sklearn.impute import KNNImputer
 from sklearn.metrics import adjusted_rand_score
 from statsmodels.tsa.seasonal import MSTL  # type: ignore[import-untyped, unused-ignore]
@@ -20,70 +14,12 @@ from ..modelling.example.meters import invent_meters
 from ..modelling.example.streets import lay_out
 from ..modelling.fields.meters import ALERTS, OTHER
 from ..modelling.meters import ExportFormat, MeterFields, Profiling, dtw, profile_meters
-from ..modelling.meters.exports.sheets import literal
 from ..modelling.meters.hourly import to_hours
 from ..modelling.meters.seasonal import seasonal_components
 from ..modelling.progress import SILENT
-from ..tools.headless import run, run_qgis_process
-from .meter_data import ALICANTE, FERRARA, START, alicante, with_leaks, with_offices, write_city, write_csv
-from .timing import fresh_seed, peak_gigabytes, seconds, show
+from .meter_data import ALICANTE, FERRARA, START, alicante, with_leaks, with_offices, write_csv
 
-HOURS = 6480
 LITRES = ExportFormat("l")
-
-
-def speed(folder: Path) -> None:
-    """Set PIPE_OUTLOOK_METERS to change the size of the Parquet city, which needs about 12 GB of disk; 0 skips it."""
-    seed = fresh_seed()
-    random = np.random.default_rng(seed)
-    weeks = random.random((1000, 168))
-    # dtaidistance's window counts the diagonal.
-    theirs = seconds(
-        lambda: dtaidistance.distance_matrix_fast(weeks, window=dtw.BAND + 1, parallel=False, compact=True)
-    )
-    ours = seconds(lambda: dtw.distances(weeks, weeks[:500]))
-    print(f"banded DTW of 500,000 pairs, one thread: {ours:.3f} s, {theirs / ours:.0f} × as fast as dtaidistance")
-
-    sample = invent_use(np.full(5, "household", dtype=object), START, HOURS, random)
-    mstl = seconds(lambda: [MSTL(series, periods=168).fit() for series in sample]) / len(sample)
-    outputs = {"UNIT": "l", "OUTPUT": str(folder / "meters.gpkg"), "REPORT": str(folder / "meters.html")}
-    for count in (100, 10_000):
-        _time_city(folder / "city.csv", count, seed, mstl, outputs)
-
-    if count := int(os.environ.get("PIPE_OUTLOOK_METERS", 100_000)):
-        path = folder / "city.parquet"
-        write_city(path, count, HOURS, seed)
-        (folder / "meters.html").unlink()
-        start, peak = time.perf_counter(), peak_gigabytes("profilemeters", outputs | {"READING_FILES": [str(path)]})
-        ending = "" if (folder / "meters.html").exists() else ", BUT THE RUN FAILED"
-        print(
-            f"{count:,} meters from Parquet, qgis_process: {time.perf_counter() - start:.0f} s, {peak:.2f} GB{ending}"
-        )
-
-
-def _time_city(path: Path, count: int, seed: int, mstl: float, outputs: dict[str, Any]) -> None:
-    write_city(path, count, HOURS, seed)
-    parameters = outputs | {"READING_FILES": [str(path)]}
-    # The least that reads every value: nothing is kept.
-    query = f"SELECT count(meter_id), max(time), sum(register) FROM read_csv({literal(path)})"
-    ways: dict[str, Callable[[], object]] = {
-        "bare": lambda: duckdb.connect().execute(query).fetchall(),
-        "Python, no layer or report": lambda: profile_meters([path], LITRES),
-        "Processing": lambda: run("profilemeters", parameters),
-        "qgis_process": lambda: run_qgis_process("profilemeters", parameters),
-    }
-    # In turns, so that a busy spell does not fall on one side only.
-    (bare, bare_cpu), *others = np.min([[_wall_and_cpu(work) for work in ways.values()] for _ in range(2)], axis=0)
-    for way, (ours, cpu) in zip(list(ways)[1:], others, strict=True):
-        show(f"{count:,} meters, {way}", ours, "DuckDB's bare read", bare)
-        print(f"    {cpu:.1f} s of CPU, {cpu / bare_cpu:.2f} × the bare read's; ", end="")
-        print(f"{mstl * count / ours:,.0f} × as fast as statsmodels' MSTL alone ({mstl * count:,.0f} s)")
-    path.unlink()
-
-
-def _wall_and_cpu(work: Callable[[], object]) -> tuple[float, float]:
-    before = sum(os.times()[:4])
-    return seconds(work, repeats=1), sum(os.times()[:4]) - before
 
 
 def accuracy(folder: Path) -> None:

@@ -1,6 +1,5 @@
-"""The planning tools against simple rules, and against QGIS's own copy of a layer."""
+"""The planning tools against simple rules, on the real data."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +8,9 @@ import pandas as pd
 from ..modelling import planning
 from ..modelling.columns import Table, read_dates
 from ..modelling.ranking import capture_curve
-from ..modelling.sewer import ConditionModel
-from ..tools.demo.mains import learning_inputs
-from ..tools.demo.planning import CONSEQUENCE, COST
-from ..tools.demo.sewers import training_inputs
-from ..tools.headless import REAL_DATA, read_frame, run, run_qgis_process
+from ..tools.headless import REAL_DATA, read_frame, run
 from . import germany
 from .mains import kitchener_inputs
-from .sewers import BERLIN_PIPES
-from .timing import fresh_seed, native_copy, peak_gigabytes, seconds, show
 
 PLAN_YEAR, SCORED_YEARS = 2017, 5
 
@@ -61,52 +54,3 @@ def accuracy(folder: Path) -> None:
     print("Germany, poor km in a tenth of the length:", {name: round(km, 2) for name, km in finds.items()})
     for share in (0.005, 0.01, 0.02):
         print(f"Kitchener, {share:.1%} of the length a year, later breaks:", kitchener_breaks(folder, share))
-
-
-def speed(folder: Path) -> None:
-    seed = fresh_seed()
-    for size in (1000, BERLIN_PIPES):
-        _time_town(folder, size, seed)
-
-
-def _time_town(folder: Path, size: int, seed: int) -> None:
-    town, output = folder / "town.gpkg", {"OUTPUT": str(folder / "out.gpkg"), "REPORT": str(folder / "r.html")}
-    run("createexampledata", {"SIZE": size, "SEED": seed, "OUTPUT": str(town)})
-    sewers, mains, predicted = training_inputs(town), learning_inputs(town), str(folder / "predicted.gpkg")
-    models = [str(folder / f"{name}.pipemodel") for name in ("sewers", "mains")]
-    run("trainconditionmodel", sewers | {"OUTPUT_MODEL": models[0]})
-    run("predictfailure", mains | {"OUTPUT_MODEL": models[1], "OUTPUT": output["OUTPUT"]})
-    of_sewers = {name: sewers[name] for name in ("PIPES", "INSPECTIONS")} | {"MODEL": models[0]}
-    of_mains = {name: mains[name] for name in ("PIPES", "BREAKS")} | {"MODEL": models[1]}
-    run("predictsewercondition", of_sewers | {"OUTPUT": predicted})
-    budgets = [size * step * 150 for step in range(1, 6)]
-    renewing = {"COST": COST, "BUDGETS": budgets, "YEARS": 50, "OUTPUT_SCENARIOS": str(folder / "scenarios.csv")}
-    jobs = {
-        "renew sewers": ("planrenewals", of_sewers | renewing),
-        "renew mains": ("planrenewals", of_mains | renewing),
-        "risk": ("scorerisk", {"INPUT": predicted, "CONSEQUENCE": CONSEQUENCE}),
-        "inspections": ("planinspections", {"INPUT": predicted, "KM_PER_YEAR": size / 500}),
-    }
-    for interface, runner in (("Processing", run), ("qgis_process", run_qgis_process)):
-        peer = native_copy(sewers["PIPES"], folder, runner)
-        for name, (algorithm, inputs) in jobs.items():
-            show(
-                f"{name}, {size:,} pipes, {interface}",
-                seconds(partial(runner, algorithm, inputs | output)),
-                "the native copy",
-                peer,
-            )
-
-    pipes, inspections = read_frame(sewers["PIPES"]), read_frame(sewers["INSPECTIONS"])
-
-    def in_python() -> None:
-        prospects = planning.sewer_prospects(ConditionModel.load(models[0]), pipes, inspections, 50)
-        planning.plan_renewals(prospects, pipes, 30_000, budgets)
-
-    show(
-        f"renew sewers, {size:,} pipes, Python (frames only)",
-        seconds(in_python),
-        "the native copy",
-        native_copy(sewers["PIPES"], folder),
-    )
-    print(f"peak memory of qgis_process: {peak_gigabytes('planrenewals', of_sewers | renewing | output):.2f} GB")

@@ -1,100 +1,23 @@
-"""The sewer tools against their peers."""
+"""The sewer tools' accuracy, on the German sewers, the GompitZ example and invented towns."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
 
 from ..modelling.arrays import Floats
 from ..modelling.example import Town, invent_town
 from ..modelling.example.sewers import CLASSES, PREDICTORS
-from ..modelling.sewer import ConditionModel, InspectionFields, NetworkFields, Settings, predict, train
-from ..modelling.sewer.dataset import read_dataset
+from ..modelling.sewer import InspectionFields, NetworkFields, Settings, predict, train
 from ..modelling.sewer.sample import class_probabilities
-from ..reports.sewer import training_report
-from ..tools.demo.sewers import training_inputs
-from ..tools.headless import REAL_DATA, read_frame, run, run_qgis_process
+from ..tools.headless import REAL_DATA, read_frame
 from . import germany, gompitz_example
-from .timing import fresh_seed, native_copy, peak_gigabytes, seconds, show
 
-BERLIN_INSPECTIONS, BERLIN_PIPES = 58_528, 235_988
 TOWN_NETWORK = NetworkFields(
     "pipe_id", "installed", "material", "diameter", predictors=PREDICTORS, rehabilitated="lined", retired="retired"
 )
 TOWN_INSPECTIONS = InspectionFields("grade", inspected="inspected")
 _CLASS_OF_GRADE = np.array([-1, 0, 0, 1, 2, 2])
-
-
-def speed(folder: Path) -> None:
-    seed = fresh_seed()
-    for inspections in (1000, BERLIN_INSPECTIONS):
-        _time_training(folder, inspections, seed)
-    for pipes in (1000, BERLIN_PIPES):
-        _time_prediction(folder, pipes, seed)
-
-
-def _time_training(folder: Path, count: int, seed: int) -> None:
-    """On the first rows of a town's inspections that hold `count` usable ones."""
-    town = folder / "training.gpkg"
-    run("createexampledata", {"SIZE": int(1.85 * count) + 1000, "SEED": seed, "OUTPUT": str(town)})
-    pipes, inspections = (read_frame(f"{town}|layername={name}") for name in ("sewers", "inspections"))
-    rows = count
-    while (
-        len(
-            sample := read_dataset(pipes, inspections[:rows], TOWN_NETWORK, TOWN_INSPECTIONS, CLASSES, Settings())[
-                0
-            ].sample
-        )
-        < count
-    ):
-        rows += count - len(sample)
-    inputs = training_inputs(town) | {"OUTPUT_MODEL": str(folder / "model.pipemodel"), "REPORT": str(folder / "r.html")}
-    first_rows = {"INPUT": inputs["INSPECTIONS"], "EXPRESSION": f"fid <= {rows}", "OUTPUT": str(folder / "first.gpkg")}
-    inputs["INSPECTIONS"] = run("native:extractbyexpression", first_rows)["OUTPUT"]
-
-    # The peer gets the same rows, ready coded: age and the twelve predictors.
-    values = sample.pipes.values.drop(columns="being lined")
-    columns = [
-        values[name].cat.codes if values[name].dtype == "category" else values[name].fillna(-1) for name in values
-    ]
-    features = np.column_stack([sample.age, *columns])
-    forest = RandomForestClassifier(100, max_features=11, min_samples_leaf=55, n_jobs=-1)
-    peer = seconds(lambda: forest.fit(features, sample.condition))
-
-    def in_python() -> None:
-        training = train(pipes, inspections[:rows], TOWN_NETWORK, TOWN_INSPECTIONS, CLASSES)
-        training.model.save(inputs["OUTPUT_MODEL"])
-        training_report(training)
-
-    for interface, work in {
-        "Python": in_python,
-        "Processing": lambda: run("trainconditionmodel", inputs),
-        "qgis_process": lambda: run_qgis_process("trainconditionmodel", inputs),
-    }.items():
-        show(f"train, {len(sample):,} inspections, {interface}", seconds(work), "scikit-learn's forest fit", peer)
-
-
-def _time_prediction(folder: Path, count: int, seed: int) -> None:
-    town = folder / "prediction.gpkg"
-    run("createexampledata", {"SIZE": count, "SEED": seed + 1, "OUTPUT": str(town)})
-    layers = {name: training_inputs(town)[name] for name in ("PIPES", "INSPECTIONS")}
-    model = folder / "model.pipemodel"
-    inputs = layers | {"MODEL": str(model), "OUTPUT": str(folder / "out.gpkg"), "REPORT": str(folder / "r.html")}
-    peer = native_copy(layers["PIPES"], folder)
-    pipes, inspections = map(read_frame, layers.values())
-    in_python = seconds(lambda: predict(ConditionModel.load(model), pipes, inspections))
-    show(f"predict, {count:,} pipes, Python (frames only)", in_python, "the native copy", peer)
-    for interface, runner in (("Processing", run), ("qgis_process", run_qgis_process)):
-        ours = seconds(partial(runner, "predictsewercondition", inputs))
-        show(
-            f"predict, {count:,} pipes, {interface}",
-            ours,
-            "the native copy",
-            native_copy(layers["PIPES"], folder, runner),
-        )
-    print(f"peak memory of qgis_process: {peak_gigabytes('predictsewercondition', inputs):.2f} GB")
 
 
 def forecast_gaps(town: Town, method: str = "boosted") -> Floats:

@@ -71,10 +71,14 @@ def read_frame(layer: Path | str) -> pd.DataFrame:
     return frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
 
 
+def qgis_process_command(algorithm: str) -> list[str]:
+    """It takes its inputs as JSON on stdin, and finds the plugin in the profile that dev.py sets up."""
+    return ["qgis_process", "--json", "run", _full_id(algorithm), "-"]
+
+
 def run_qgis_process(algorithm: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    """In a process of its own, which finds the plugin in the profile that dev.py sets up."""
     done = subprocess.run(
-        ["qgis_process", "--json", "run", _full_id(algorithm), "-"],
+        qgis_process_command(algorithm),
         input=json.dumps({"inputs": parameters}, default=str),
         capture_output=True,
         text=True,

@@ -7,10 +7,9 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-from ..install_libraries import required
-from ..tools import package
-from ..tools.desktop import desktop_command, new_profile
-from .timing import show
+from ...install_libraries import required
+from ...tools import package
+from ...tools.desktop import desktop_command, new_profile
 
 STARTS = 5
 # The same two calls that QGIS makes for each enabled plugin.
@@ -47,17 +46,12 @@ def _start(folder: Path) -> tuple[dict[str, float], list[str]]:
 
 
 def speed(folder: Path) -> None:
+    folder.mkdir()
     _install(folder)
-    first, *later = (_start(folder)[0] for _ in range(1 + STARTS))
+    first, imported = _start(folder)
+    later = [_start(folder)[0] for _ in range(STARTS)]
     usual = {name: statistics.median(start[name] for start in later) for name in first}
-    show("Loading the plugin, processor time", usual["processor"], "QGIS's own start", usual["qgis"])
+    early = ", ".join(library.package for library in required() if library.module in imported) or "no library"
+    print(f"The plugin adds {usual['processor'] / usual['qgis']:.1%} to QGIS's processor time, and imports {early}.")
     for what, times in ((f"median of {STARTS} starts", usual), ("first start, which compiles the source", first)):
         print(f"{times['wall'] * 1000:4.0f} ms ({times['processor'] * 1000:.0f} ms of processor time): {what}")
-
-
-def accuracy(folder: Path) -> None:
-    """Nothing is predicted here; what can be wrong is a library that loads too early."""
-    _install(folder)
-    imported = _start(folder)[1]
-    early = [library.package for library in required() if library.module in imported]
-    print(f"{len(imported)} modules are imported at the start. Libraries among them: {', '.join(early) or 'none'}")

@@ -1,0 +1,1 @@
+"""Every tool beside its peer, through each interface and at three sizes."""
