@@ -64,9 +64,11 @@ class Coder:
             if empty.sum() >= MIN_ROWS:
                 return cls(name, False, edges, [], 0)
             return cls(name, False, edges, [], int(np.searchsorted(edges, np.median(numbers[~empty]))) + 1)
-        groups = pd.Series(order_by).groupby(values.array, observed=True).agg(["size", "mean"])
-        common = groups[groups["size"] >= MIN_ROWS].nlargest(MAX_LEVELS, "size")
-        means = {category_key(level): mean for level, mean in common["mean"].items()} | {"": order_by.mean()}
+        codes = values.cat.codes.to_numpy().astype(np.int64) + 1
+        sizes, sums = np.bincount(codes)[1:], np.bincount(codes, order_by)[1:]
+        common = [code for code in np.argsort(-sizes, kind="stable")[:MAX_LEVELS] if sizes[code] >= MIN_ROWS]
+        categories = values.cat.categories
+        means = {category_key(categories[code]): sums[code] / sizes[code] for code in common} | {"": order_by.mean()}
         levels = sorted(means, key=lambda key: (means[key], key))
         return cls(name, True, np.empty(0), levels, levels.index(""))
 

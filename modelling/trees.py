@@ -56,7 +56,7 @@ class Trees:
         roots = np.cumsum([0, *(len(tree[0]) for tree in trees)])[:-1]
 
         def stacked(parts: list[Any], shape: tuple[int, ...], dtype: type) -> Any:
-            return np.concatenate([np.empty(shape), *parts]).astype(dtype)
+            return np.concatenate([np.empty(shape), *parts], dtype=dtype, casting="unsafe")
 
         return cls(
             features,

@@ -6,11 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
 
+from pipe_outlook.modelling.bagging import Bagging, grow_forest, grow_tree
 from pipe_outlook.modelling.boosting import Boosting, boost
 from pipe_outlook.modelling.progress import SILENT
 from pipe_outlook.modelling.ranking import auc, capture_curve
 from pipe_outlook.modelling.sklearn_trees import from_forest
+from pipe_outlook.modelling.trees import Trees
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +81,26 @@ def test_auc_equals_scikit_learn(pairs):
 def test_tied_scores_are_captured_in_proportion():
     spent, found = capture_curve(np.array([1, 1, 2]), np.array([1.0, 1, 2]), np.array([1.0, 0, 3]))
     assert (spent.tolist(), found.tolist()) == ([0, 0.5, 1], [0, 0.75, 1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tree_splits_as_scikit_learns_does(seed):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(0, [256, 40, 3, 2], (3000, 4)).astype(np.uint8)
+    labels = np.digitize(codes @ [0.01, 0.05, 0.4, 0] + rng.normal(size=3000), [2, 3.5]).astype(np.uint8)
+    weights = rng.uniform(0.2, 3, 3000)
+    theirs = DecisionTreeClassifier(min_samples_split=60).fit(codes, labels, weights)
+    ours = Trees.joined(4, 3, [grow_tree(codes.copy(), labels.copy(), weights.copy(), 3, 4, 60, rng.random(99))])
+    assert len(ours.value) == theirs.tree_.node_count
+    np.testing.assert_allclose(ours.evaluate(codes)[0], theirs.predict_proba(codes), atol=1e-6)
+
+
+def test_a_forest_votes_as_scikit_learns_does():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, [100, 40, 3, 2, 9], (4000, 5)).astype(np.uint8)
+    labels = np.digitize(codes @ [0.03, 0.05, 0.4, 0, 0] + rng.normal(size=4000), [2, 3.5])
+    seen, unseen = slice(3000), slice(3000, None)
+    forest = RandomForestClassifier(200, max_features=2, min_samples_split=55, random_state=0)
+    theirs = forest.fit(codes[seen], labels[seen]).predict_proba(codes[unseen])
+    ours = grow_forest(codes[seen], labels[seen], np.ones(3000), 3, Bagging(200, 2, 55), 0, SILENT)
+    assert np.abs(ours.evaluate(codes[unseen])[0] / 200 - theirs).mean() < 0.015

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..bagging import Bagging, grow_forest
 from ..coding import MAX_LEVELS, Coder, Codes, encode, fit_coders
 from ..errors import InputError
 from ..network import Trait
 from ..progress import Progress
-from ..sklearn_trees import from_forest
-from ..threads import WORKERS
 from ..trees import Trees
 from .method import Curves, Settings
 from .sample import Pipes, Sample
@@ -20,7 +18,6 @@ from .sample import Pipes, Sample
 _OLDEST_CODE = 255
 # About the slope of the log-odds at a chance of a quarter, so that drivers compare with the other methods'.
 _LOG_ODDS_PER_CHANCE = 5.0
-_ROWS_PER_BATCH = 400_000
 
 
 @dataclass(frozen=True)
@@ -54,8 +51,7 @@ class Forest:
     @classmethod
     def fit(cls, sample: Sample, traits: list[Trait], settings: Settings, progress: Progress) -> "Forest":
         coders, features = prepare(sample)
-        forest = grow(sample, features, settings, WORKERS, progress)
-        trees = from_forest(forest, sample.classes, features)
+        trees = grow(sample, features, settings, progress)
         # Class weights steer the splits and the detect rule. They are taken out of the probabilities again.
         chances = trees.value / vote_factors(sample, settings.class_weights)
         chances /= chances.sum(axis=1, keepdims=True) * len(trees.roots)
@@ -86,22 +82,11 @@ def features_of(sample: Sample, coders: list[Coder]) -> Codes:
     return _features(sample.age, encode(coders, sample.pipes.values))
 
 
-def grow(sample: Sample, features: Codes, settings: Settings, workers: int, progress: Progress) -> Any:
-    from sklearn.ensemble import RandomForestClassifier
-
-    forest = RandomForestClassifier(
-        max_features=min(settings.mtry, features.shape[1]),
-        min_samples_split=max(settings.node_size, 2),
-        random_state=settings.seed,
-        n_jobs=workers,
-        warm_start=True,
-    )
+def grow(sample: Sample, features: Codes, settings: Settings, progress: Progress) -> Trees:
+    """Trees whose outputs add up to each class's weighted vote."""
     weights = sample.weights * vote_factors(sample, settings.class_weights)[sample.condition]
-    batch = workers * max(_ROWS_PER_BATCH // len(sample) // workers, 1)
-    for grown in range(0, settings.trees, batch):
-        progress.update(grown / settings.trees)
-        forest.set_params(n_estimators=min(grown + batch, settings.trees)).fit(features, sample.condition, weights)
-    return forest
+    bagging = Bagging(settings.trees, settings.mtry, settings.node_size)
+    return grow_forest(features, sample.condition, weights, sample.classes, bagging, settings.seed, progress)
 
 
 def vote_factors(sample: Sample, class_weights: list[float]) -> Floats:

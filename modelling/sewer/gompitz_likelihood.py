@@ -5,8 +5,11 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..kernels import kernel
 
-NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
-WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
+# The heaviest first, so that a sum can stop where the rest could add nothing.
+_BY_WEIGHT = np.argsort(np.abs(_NODES), kind="stable")
+NODES, WEIGHTS = _NODES[_BY_WEIGHT], _WEIGHTS[_BY_WEIGHT] / _WEIGHTS.sum()
+_NEGLIGIBLE = 1e-9
 
 
 @kernel
@@ -34,6 +37,8 @@ def scores(
         total, pace = 1e-300, np.exp(rate[pipe])
         for node in range(len(NODES)):
             joint = WEIGHTS[node]
+            if joint < _NEGLIGIBLE * total:
+                break
             at_node[:] = 0
             for visit in range(bounds[pipe], bounds[pipe + 1]):
                 aged, condition = ages[visit] * pace * speeds[node], conditions[visit]
@@ -83,8 +88,8 @@ def chances_of_worse(alphas: Floats, rate: Floats, sigma: Floats, ages: Ints) ->
         scales = np.exp(alphas[pipe])
         for node in range(len(NODES) if sigma[pipe] > 0 else 1):
             weight = WEIGHTS[node] if sigma[pipe] > 0 else 1.0
-            if weight < 1e-9:
-                continue
+            if weight < _NEGLIGIBLE:
+                break
             pace = np.exp(rate[pipe] + sigma[pipe] * NODES[node])
             for step in range(ages.shape[1]):
                 hazard = np.exp(min(ages[pipe, step] * pace, 200.0))

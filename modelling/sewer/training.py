@@ -19,7 +19,7 @@ from .forest import vote_factors
 from .inspections import InspectionFields
 from .method import Settings
 from .metrics import Scores
-from .model import METHODS, ConditionModel
+from .model import METHODS, ConditionModel, Fitted
 from .rules import detection_thresholds, voting_thresholds
 from .tuning import Search, search
 from .validation import HeldOut, area_folds, draw_per_pipe, one_per_pipe, pool, run_fold, scattered_folds
@@ -85,12 +85,11 @@ def train(
     )
     sample, traits = dataset.sample, dataset.network.traits
 
-    def fit(chosen: Settings) -> Any:
-        return METHODS[chosen.method](sample, traits, chosen, progress.muted())
+    def fit(chosen: Settings) -> tuple[Fitted, list[Caution]]:
+        return METHODS[chosen.method](sample, traits, chosen, progress.muted()), find_cautions(dataset, chosen.seed)
 
     with one_blas_thread():
-        validation, method = _validate(dataset, settings, progress.part(0.08, 0.97), fit)
-    cautions = find_cautions(dataset, settings.seed)
+        validation, (method, cautions) = _validate(dataset, settings, progress.part(0.08, 0.97), fit)
     categories = {trait.name: sample.pipes.values[trait.name].value_counts() for trait in traits if trait.is_category}
     model = ConditionModel(
         network_fields=dataset.network_fields,

@@ -65,10 +65,8 @@ def search(sample: Sample, traits: list[Trait], settings: Settings, progress: Pr
         for fold in folds:
             train = sample.take(fold.train)
             coders, features = forest.prepare(train)
-            grown = forest.grow(train, features, replace(candidate, trees=_SEARCH_TREES), 1, muted)
-            votes[np.ix_(fold.test, grown.classes_)] = grown.predict_proba(
-                forest.features_of(sample.take(fold.test), coders)
-            )
+            grown = forest.grow(train, features, replace(candidate, trees=_SEARCH_TREES), muted)
+            votes[fold.test] = grown.evaluate(forest.features_of(sample.take(fold.test), coders))[0] / _SEARCH_TREES
         tested = np.flatnonzero(votes.any(axis=1))
         return score(
             sample.condition[tested],
