@@ -50,8 +50,8 @@ def grow_tree(
     most = 2 * count
     feature, cut = np.zeros(most, dtype=np.int32), np.zeros(most, dtype=np.int32)
     children, value = np.empty((most, 2), dtype=np.int32), np.zeros((most, classes))
-    histograms, left, order = np.zeros((features, 256, classes)), np.zeros(classes), np.arange(features)
-    lowest, highest = np.empty(features, dtype=np.uint8), np.empty(features, dtype=np.uint8)
+    histograms, order = np.zeros((min(mtry, features), 256, classes)), np.arange(features)
+    sizes = np.array([codes[:, column].max() + 1 for column in range(features)])
     waiting, nodes, drawn = [(0, 0, count)], 1, 0
     while waiting:
         node, first, last = waiting.pop()
@@ -60,38 +60,21 @@ def grow_tree(
         for row in range(first, last):
             sums[labels[row]] += weights[row]
         total, best = sums.sum(), 0.0
-        if last - first >= node_size and sums.max() < total:
-            lowest[:], highest[:] = 255, 0
+        for place in range(features):
+            other = place + int(draws[drawn % len(draws)] * (features - place))
+            order[place], order[other], drawn = order[other], order[place], drawn + 1
+        # More traits are tried only where the first have no split at all.
+        for tried in range(0, features if last - first >= node_size and sums.max() < total else 0, mtry):
+            columns = order[tried : tried + mtry]
             for row in range(first, last):
-                for column in range(features):
-                    code = codes[row, column]
-                    histograms[column, code, labels[row]] += weights[row]
-                    lowest[column], highest[column] = min(lowest[column], code), max(highest[column], code)
-            for place in range(features):
-                other = place + int(draws[drawn % len(draws)] * (features - place))
-                order[place], order[other], drawn = order[other], order[place], drawn + 1
-                column, left_total, before = order[place], 0.0, 0
-                # Past mtry, the search goes on only until there is a split at all.
-                searched = place < mtry or best == 0
-                left[:] = 0
-                for code in range(lowest[column], highest[column] + 1):
-                    here = 0.0
-                    for label in range(classes):
-                        here += histograms[column, code, label]
-                    if here == 0:
-                        continue
-                    if searched and left_total > 0:
-                        on_left, on_right = 0.0, 0.0
-                        for label in range(classes):
-                            on_left += left[label] ** 2
-                            on_right += (sums[label] - left[label]) ** 2
-                        purity = on_left / left_total + on_right / max(total - left_total, here)
-                        if purity > best:
-                            best, feature[node], cut[node] = purity, column, (before + code) // 2
-                    for label in range(classes):
-                        left[label] += histograms[column, code, label]
-                        histograms[column, code, label] = 0
-                    left_total, before = left_total + here, code
+                for place in range(len(columns)):
+                    histograms[place, codes[row, columns[place]], labels[row]] += weights[row]
+            for place in range(len(columns)):
+                purity, at = _best_cut(histograms[place, : sizes[columns[place]]], sums, total)
+                if purity > best:
+                    best, feature[node], cut[node] = purity, columns[place], at
+            if best > 0:
+                break
         sums /= total
         if best > 0:
             middle = _part(codes, labels, weights, first, last, feature[node], cut[node])
@@ -100,6 +83,29 @@ def grow_tree(
             waiting.append((nodes + 1, middle, last))
             nodes += 2
     return feature[:nodes].copy(), cut[:nodes].copy(), children[:nodes].copy(), value[:nodes].copy()
+
+
+@kernel
+def _best_cut(histogram: Floats, sums: Floats, total: float) -> tuple[float, int]:
+    """The highest purity of two sides, and the cut midway between their codes. It empties the histogram."""
+    left, left_total, before, best, cut = np.zeros(len(sums)), 0.0, 0, 0.0, 0
+    for code in range(len(histogram)):
+        here = 0.0
+        for label in range(len(sums)):
+            here += histogram[code, label]
+        if here == 0:
+            continue
+        on_left, on_right = 0.0, 0.0
+        for label in range(len(sums)):
+            on_left += left[label] ** 2
+            on_right += (sums[label] - left[label]) ** 2
+            left[label] += histogram[code, label]
+            histogram[code, label] = 0
+        purity = on_left / max(left_total, 1e-300) + on_right / max(total - left_total, here)
+        if left_total > 0 and purity > best:
+            best, cut = purity, (before + code) // 2
+        left_total, before = left_total + here, code
+    return best, cut
 
 
 @kernel

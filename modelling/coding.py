@@ -1,6 +1,8 @@
 """Turning traits into small whole numbers, which is what trees and lookup tables work on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,11 +27,18 @@ def quantile_edges(numbers: Floats, bins: int) -> Floats:
     return between[np.unique(last.clip(max=len(between) - 1))]
 
 
+def per_category(values: pd.Series, work: Callable[[Any], object], empty: object, dtype: type) -> NDArray[Any]:
+    """`work` on each row's category. It sees only those that occur, as a chunk has few of a large field's."""
+    categories = values.array
+    codes, present = pd.factorize(categories.codes)
+    names = categories.categories.to_numpy()
+    return np.array([empty if code < 0 else work(names[code]) for code in present.tolist()], dtype=dtype)[codes]
+
+
 def level_positions(values: pd.Series, levels: list[str]) -> Ints:
     """Each row's position among category keys, or -1."""
     position = {key: index for index, key in enumerate(levels)}
-    per_category = [position.get(category_key(name), -1) for name in values.cat.categories]
-    return np.array([*per_category, -1])[values.cat.codes.to_numpy()]
+    return per_category(values, lambda name: position.get(category_key(name), -1), -1, int)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Floats, Ints, Texts
+from .coding import per_category
 from .columns.column import as_text
 from .network import Trait
 
@@ -45,8 +46,9 @@ def spelt(values: pd.Series | Ints, template: str = "{}") -> Texts:
 def trait_wording(trait: Trait, values: pd.Series) -> Wording:
     name = trait.name if trait.role == "predictor" else trait.role.removeprefix("drawn_")
     if trait.is_category:
-        options, codes = [f"{name} {as_text(level)}" for level in values.cat.categories], values.cat.codes.to_numpy()
-    elif trait.role == "lined":
+        texts = per_category(values, lambda level: f"{name} {as_text(level)}", f"{name} unknown", object)
+        return lambda rows, _: texts[rows]
+    if trait.role == "lined":
         options, codes = ["not lined", "lined"], values.to_numpy(dtype=int)
     else:
         low, high = _EXTREMES.get(name if trait.role != "predictor" else "", (f"low {name}", f"high {name}"))

@@ -19,7 +19,7 @@ from .method import Curves, Settings
 from .sample import Pipes, Sample
 
 MIN_COHORT_PIPES = 30
-_MOST_LEVELS, _MOST_COHORTS, _MOST_POOLED_PIPES = 8, 500, 20_000
+_MOST_LEVELS, _MOST_COHORTS, _MOST_POOLED_PIPES, _MOST_TERMS = 8, 500, 20_000, 40
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ class Gompitz:
         allowed = [[trait.name for trait in traits] if prune else [*fields, *names] for names in named]
         values = sample.pipes.values.iloc[sample.bounds[:-1]]
         terms = [term for name in dict.fromkeys(allowed[0] + allowed[1]) for term in _terms(values[name])]
+        if prune and len(terms) > _MOST_TERMS:
+            terms = _most_telling(terms, sample, fields)
         places = np.array([[term.trait in names for term in terms] for names in allowed], dtype=bool)
         covariates, labels = _design(terms, values), [term.label for term in terms]
         visits = np.diff(sample.bounds)
@@ -180,6 +182,19 @@ def _terms(column: pd.Series) -> list[Term]:
         return []
     low, high = column.quantile(0.002, interpolation="lower"), column.quantile(0.998, interpolation="higher")
     return [Term(name, name, "", float(column.median()), float(low), float(high))]
+
+
+def _most_telling(terms: list[Term], sample: Sample, fields: list[str]) -> list[Term]:
+    """Those of the cohort fields, then those that go most with the grades that age leaves unexplained."""
+    surprise = sample.condition - np.polyval(np.polyfit(sample.age, sample.condition, 1), sample.age)
+
+    def worth(term: Term) -> float:
+        values = term.of(sample.pipes.values)
+        return np.inf if term.trait in fields else float(abs(values @ surprise) / max(values.std(), 1e-12))
+
+    return [
+        terms[index] for index in np.sort(np.argsort([-worth(term) for term in terms], kind="stable")[:_MOST_TERMS])
+    ]
 
 
 def _design(terms: list[Term], values: pd.DataFrame) -> Floats:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
-from scipy.spatial import KDTree
 from scipy.special import expit
 
 from ..arrays import Floats, Ints
 from ..coding import Codes
 from ..kernels import kernel
+from ..nearest import Nearest
 from ..progress import Progress
 from ..threads import chunks, in_threads
 from .sample import Pipes, Sample, class_probabilities
@@ -70,24 +70,17 @@ class Neighbourhood:
         placed = ~np.isnan(evidence.pipes.centres[first, 0])
         self.facts = np.add.reduceat(per_visit * evidence.weights[:, None], first)[placed]
         self.pipes, self.codes = evidence.pipes.take(first[placed]), codes[first[placed]]
-        self.tree = KDTree(self.pipes.centres, balanced_tree=False)
+        self.nearest = Nearest(self.pipes.centres, NEAREST)
 
     def __len__(self) -> int:
         return len(self.facts)
-
-    def nearest(self, centres: Floats) -> Ints:
-        """Positions of the nearest inspected pipes; `len(self)` where there are too few, or there is no place."""
-        nearest = np.full((len(centres), NEAREST), len(self))
-        placed = ~np.isnan(centres[:, 0])
-        nearest[placed] = self.tree.query(centres[placed], NEAREST)[1]
-        return nearest
 
     def fit_likeness(self) -> Likeness | None:
         """Least squares on the products of neighbours' surprises. None if there are too few neighbours."""
         if len(self) <= NEAREST:
             return None
         some = np.arange(0, len(self), -(-len(self) // _PIPES_FOR_FITTING))
-        one, other = some.repeat(NEAREST), self.nearest(self.pipes.centres[some]).ravel()
+        one, other = some.repeat(NEAREST), self.nearest.to(self.pipes.centres[some]).ravel()
         distinct = self.pipes.pipe[one] != self.pipes.pipe[other]
         one, other = one[distinct], other[distinct]
         distances = np.linalg.norm(self.pipes.centres[one] - self.pipes.centres[other], axis=1)
@@ -127,8 +120,9 @@ class Listener:
     def hear(self, pipes: Pipes, codes: Codes) -> Hearsay:
         """What the neighbours say. A pipe is never its own neighbour."""
         known = self.neighbourhood
-        nearest = known.nearest(pipes.centres)
-        nearest[np.append(known.pipes.pipe, -1)[nearest] == pipes.pipe[:, None]] = len(known)
+        nearest = known.nearest.to(pipes.centres)
+        if len(known):
+            nearest[known.pipes.pipe.take(nearest, mode="clip") == pipes.pipe[:, None]] = len(known)
         places = _places(pipes, codes, self.likeness.traits)
         shift, explained, sums = _krige(places, nearest, self.places, known.facts, self.likeness.parameters)
         weight = sums[:, [-1]]

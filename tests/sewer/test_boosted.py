@@ -8,6 +8,7 @@ import statsmodels.api as sm
 from towns import YEAR, town, train_on, trained
 
 from pipe_outlook.benchmarks.sewers import TOWN_NETWORK, forecast_gaps
+from pipe_outlook.modelling.nearest import Nearest
 from pipe_outlook.modelling.progress import SILENT
 from pipe_outlook.modelling.sewer import InspectionFields, NetworkFields, Settings, predict, train
 from pipe_outlook.modelling.sewer.logistic import fit_logistic
@@ -104,3 +105,11 @@ def test_kriging_agrees_with_a_direct_solution():
     towards = _covariances(place.repeat(count, axis=0), known, parameters)
     weights = np.linalg.solve(between, towards)
     np.testing.assert_allclose([shift[0], explained[0]], [weights @ facts[:, 0] * 4, weights @ towards])
+
+
+def test_of_places_that_coincide_only_as_many_are_kept_as_can_be_asked_for():
+    places = np.r_[np.zeros((500, 2)), [[5.0, 0.0]]]
+    found = Nearest(places, 3).to(np.array([[4.0, 0.0], [np.nan, np.nan]]))
+    assert found[0, 0] == 500
+    assert set(found[0, 1:]) <= {0, 1, 2}
+    assert found[1].tolist() == [501] * 3

@@ -6,6 +6,12 @@ from scipy.optimize import approx_fprime
 from towns import town, train_on, trained
 
 from pipe_outlook.benchmarks import gompitz_example as example
+from pipe_outlook.benchmarks.sewers import TOWN_INSPECTIONS
+from pipe_outlook.modelling.example.sewers import CLASSES
+from pipe_outlook.modelling.progress import SILENT
+from pipe_outlook.modelling.sewer import NetworkFields, Settings
+from pipe_outlook.modelling.sewer.dataset import read_dataset
+from pipe_outlook.modelling.sewer.gompitz import Gompitz
 from pipe_outlook.modelling.sewer.gompitz_likelihood import scores
 from pipe_outlook.reports.sewer import training_report
 
@@ -64,3 +70,14 @@ def test_cohorts_with_unlike_shapes_are_refused():
     method = trained("gompitz").model.method
     with pytest.raises(ValueError, match="not sound"):
         replace(method, terms=method.terms[1:])
+
+
+def test_among_very_many_predictors_the_telling_one_is_still_found():
+    rng, pipes = np.random.default_rng(0), town(800).sewers
+    noise = {f"noise {number}": rng.normal(size=len(pipes)) for number in range(60)}
+    pipes = pipes.assign(**noise, clue=town(800).sewer_truth["grade_0"] + rng.normal(size=len(pipes)))
+    network = NetworkFields("pipe_id", "installed", predictors=[*noise, "clue"])
+    sample = read_dataset(pipes, town(800).inspections, network, TOWN_INSPECTIONS, CLASSES, Settings())[0]
+    fitted = Gompitz.fit(sample.sample, sample.network.traits, Settings("gompitz"), SILENT)
+    assert len(fitted.terms) == 40
+    assert any("clue" in estimate.label for estimate in fitted.cohorts[0].fit.estimates)

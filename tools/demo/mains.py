@@ -9,18 +9,14 @@ from qgis.core import QgsVectorLayer
 from ...modelling.example.mains import PREDICTORS
 from ..headless import run
 from ..maps import render_map
+from .sewers import NETWORK_INPUTS
 
 
 def learning_inputs(town: Path | str) -> dict[str, Any]:
     return {
         "PIPES": f"{town}|layername=mains",
-        "PIPE_ID": "pipe_id",
-        "INSTALLED": "installed",
-        "MATERIAL": "material",
-        "DIAMETER": "diameter",
+        **NETWORK_INPUTS,
         "PREDICTORS": PREDICTORS,
-        "REHABILITATED": "lined",
-        "RETIRED": "retired",
         "BREAKS": f"{town}|layername=breaks",
         "BREAK_DATE": "reported",
         "BREAK_PIPE_ID": "pipe_id",

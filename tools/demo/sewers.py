@@ -10,17 +10,21 @@ from ...modelling.example.sewers import CLASSES, PREDICTORS
 from ..headless import run
 from ..maps import render_map
 
+NETWORK_INPUTS = {
+    "PIPE_ID": "pipe_id",
+    "INSTALLED": "installed",
+    "MATERIAL": "material",
+    "DIAMETER": "diameter",
+    "REHABILITATED": "lined",
+    "RETIRED": "retired",
+}
+
 
 def training_inputs(town: Path | str) -> dict[str, Any]:
     return {
         "PIPES": f"{town}|layername=sewers",
-        "PIPE_ID": "pipe_id",
-        "INSTALLED": "installed",
-        "MATERIAL": "material",
-        "DIAMETER": "diameter",
+        **NETWORK_INPUTS,
         "PREDICTORS": PREDICTORS,
-        "REHABILITATED": "lined",
-        "RETIRED": "retired",
         "INSPECTIONS": f"{town}|layername=inspections",
         "GRADE": "grade",
         "INSPECTED": "inspected",

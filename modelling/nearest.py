@@ -1,0 +1,26 @@
+"""The nearest of many places."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from .arrays import Floats, Ints
+from .identity import along
+
+
+class Nearest:
+    """Of places that coincide only the first `count` can be found, as a tree would search all of them every time."""
+
+    def __init__(self, places: Floats, count: int) -> None:
+        spots = pd.factorize(along(places))[0]
+        crowded = np.flatnonzero(np.bincount(spots)[spots] > count)
+        surplus = crowded[pd.Series(crowded).groupby(spots[crowded]).cumcount().to_numpy() >= count]
+        self._rows = np.delete(np.arange(len(places) + 1), surplus)
+        self._tree, self._count = KDTree(places[self._rows[:-1]], balanced_tree=False), count
+
+    def to(self, centres: Floats) -> Ints:
+        """`count` positions for each centre. The number of places stands for none: too few, or no centre."""
+        found = np.full((len(centres), self._count), self._rows[-1])
+        placed = ~np.isnan(centres[:, 0])
+        found[placed] = self._rows[self._tree.query(centres[placed], self._count)[1]].reshape(-1, self._count)
+        return found
