@@ -1,6 +1,8 @@
 """Turning traits into small whole numbers, which is what trees and lookup tables work on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,11 +27,18 @@ def quantile_edges(numbers: Floats, bins: int) -> Floats:
     return between[np.unique(last.clip(max=len(between) - 1))]
 
 
+def per_category(values: pd.Series, work: Callable[[Any], object], empty: object, dtype: type) -> NDArray[Any]:
+    """`work` on each row's category. It sees only those that occur, as a chunk has few of a large field's."""
+    categories = values.array
+    codes, present = pd.factorize(categories.codes)
+    names = categories.categories.to_numpy()
+    return np.array([empty if code < 0 else work(names[code]) for code in present.tolist()], dtype=dtype)[codes]
+
+
 def level_positions(values: pd.Series, levels: list[str]) -> Ints:
     """Each row's position among category keys, or -1."""
     position = {key: index for index, key in enumerate(levels)}
-    per_category = [position.get(category_key(name), -1) for name in values.cat.categories]
-    return np.array([*per_category, -1])[values.cat.codes.to_numpy()]
+    return per_category(values, lambda name: position.get(category_key(name), -1), -1, int)
 
 
 @dataclass(frozen=True)
@@ -64,9 +73,11 @@ class Coder:
             if empty.sum() >= MIN_ROWS:
                 return cls(name, False, edges, [], 0)
             return cls(name, False, edges, [], int(np.searchsorted(edges, np.median(numbers[~empty]))) + 1)
-        groups = pd.Series(order_by).groupby(values.array, observed=True).agg(["size", "mean"])
-        common = groups[groups["size"] >= MIN_ROWS].nlargest(MAX_LEVELS, "size")
-        means = {category_key(level): mean for level, mean in common["mean"].items()} | {"": order_by.mean()}
+        codes = values.cat.codes.to_numpy().astype(np.int64) + 1
+        sizes, sums = np.bincount(codes)[1:], np.bincount(codes, order_by)[1:]
+        common = [code for code in np.argsort(-sizes, kind="stable")[:MAX_LEVELS] if sizes[code] >= MIN_ROWS]
+        categories = values.cat.categories
+        means = {category_key(categories[code]): sums[code] / sizes[code] for code in common} | {"": order_by.mean()}
         levels = sorted(means, key=lambda key: (means[key], key))
         return cls(name, True, np.empty(0), levels, levels.index(""))
 
