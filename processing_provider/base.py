@@ -27,7 +27,7 @@ from .translation import tr
 
 ICON = str(Path(__file__).parent.parent / "ui" / "icons" / "pipe_outlook.svg")
 # Import names, with the names that pip knows.
-TABLES = {"numpy": "numpy", "pandas": "pandas", "shapely": "shapely"}
+TABLES = {"numpy": "numpy", "pandas": "pandas", "shapely": "shapely", "charset_normalizer": "charset-normalizer"}
 MODELS = TABLES | {
     "scipy": "scipy",
     "numba": "numba",

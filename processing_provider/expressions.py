@@ -1,18 +1,22 @@
 """A number for each feature, from a QGIS expression."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from qgis.core import Qgis, QgsDistanceArea, QgsExpression, QgsFeatureRequest
+from qgis.PyQt.QtCore import QMetaType
 
 from ..modelling.arrays import Floats
-from ..modelling.columns import Table, read_numbers
+from ..modelling.columns import Table, looks_numeric, read_numbers
 from ..modelling.errors import InputError, listed
 from ..modelling.progress import Progress
 from .compat import nearest_ignores_distance
-from .frames import Layer, in_batches, plain_values
+from .frames import Layer, in_batches, plain_values, read_layer
 from .run import Run
+from .sources import Source
 
 _IN_LAYER_UNITS = {"length", "length3D", "distance", "buffer", "area", "perimeter", "overlay_nearest"}
 
@@ -54,10 +58,13 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
     if not expression.needsGeometry():
         request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     request.setSubsetOfAttributes(columns, source.fields)
+    numbers = _numbers_stored_as_text(run, source, columns, progress.muted())
     ids, values = list[int](), list[Any]()
     for batch in in_batches(source.iterate(request)):
         results = []
         for feature in batch:
+            for index, by_id in numbers.items():
+                feature.setAttribute(index, by_id.get(feature.id()))
             context.setFeature(feature)
             results.append(expression.evaluate(context))
             if expression.hasEvalError():
@@ -68,3 +75,21 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
     series = pd.Series(values, index=np.array(ids, dtype=np.int64), dtype=object).infer_objects()
     series = series if series.index.equals(layer.frame.index) else series.reindex(layer.frame.index)
     return read_numbers(Table(series.to_frame(name), source.name).column(name))
+
+
+def _numbers_stored_as_text(
+    run: Run, source: Source, names: Iterable[str], progress: Progress
+) -> dict[int, dict[int, float]]:
+    """By field index and feature id. To QGIS, '3' + '2' is '32', and '1,5' is no number."""
+    indices = [index for index in map(source.fields.lookupField, names) if index >= 0]
+    texts = {source.fields.at(i).name(): i for i in indices if source.fields.at(i).type() == QMetaType.Type.QString}
+    if not texts:
+        return {}
+    table, numbers = Table.of(read_layer(source, texts, run.context, progress).frame, source.name), {}
+    for name, index in texts.items():
+        column = table.column(name)
+        # Codes such as 0017 or 3A are compared as text.
+        is_code = any(re.fullmatch(r"0\d+|\d+[A-Z]", str(value)) for value in column.values)
+        if len(column.values) and not is_code and looks_numeric(column):
+            numbers[index] = pd.Series(read_numbers(column), table.frame.index).dropna().to_dict()
+    return numbers

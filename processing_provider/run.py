@@ -43,6 +43,7 @@ class Run:
             if kind == "source" and (source := Source.open(algorithm, parameters, name, context)):
                 self.layers[name] = source
                 self.origins += source.places
+                self.warn(source.remarks)
             elif kind == "file" and (path := self.file(name)):
                 self.origins.append(place_of_file(path))
             elif kind == "multilayer":

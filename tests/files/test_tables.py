@@ -5,6 +5,7 @@ import datetime as dt
 import openpyxl
 import pandas as pd
 import pytest
+from layers import Watcher
 from openpyxl.utils.datetime import MAC_EPOCH
 from qgis.core import QgsFeature, QgsField, QgsProcessingException, QgsProcessingFeatureSourceDefinition, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType, QUrl
@@ -179,3 +180,14 @@ def test_a_cover_sheet_is_named(few, risk, tmp_path):
     with pytest.raises(QgsProcessingException, match=r"few\.xlsx\|layername=Sheet"):
         risk(path)
     assert len(risk(f"{path}|layername=Sheet")) == 8
+
+
+def test_numbers_stored_as_text_are_numbers_in_an_expression(few, risk, tmp_path):
+    path = save_csv(few.assign(a=["1,5", "n/a"] * 4, b="2"), tmp_path / "few.csv", **GERMAN)
+    found = risk(path, CONSEQUENCE="if(id = '007', 5, coalesce(a, 1) + b)")
+    assert (4 * found["risk"]).tolist() == [3.5, 3, 3.5, 3, 3.5, 3, 3.5, 5]
+
+
+def test_the_log_says_how_a_file_was_read(few, risk, tmp_path):
+    risk(save_csv(few, tmp_path / "few.csv", **GERMAN, above="Title\r\n"), feedback=(watcher := Watcher()))
+    assert "'few' was read in the encoding cp1252.\n'few' has its field names in row 2." in watcher.textLog()
