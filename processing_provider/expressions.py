@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from qgis.core import Qgis, QgsDistanceArea, QgsExpression, QgsFeatureRequest
+from qgis.core import (
+    Qgis,
+    QgsCoordinateTransform,
+    QgsDistanceArea,
+    QgsExpression,
+    QgsFeatureRequest,
+    QgsProcessingContext,
+)
 from qgis.PyQt.QtCore import QMetaType
 
 from ..modelling.arrays import Floats
@@ -18,6 +25,7 @@ from .frames import Layer, in_batches, plain_values, read_layer
 from .run import Run
 from .sources import Source
 
+_SCALE_TOLERANCE = 0.003
 _IN_LAYER_UNITS = {"length", "length3D", "distance", "buffer", "area", "perimeter", "overlay_nearest"}
 
 
@@ -40,7 +48,7 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
         )
     ruler = QgsDistanceArea()
     ruler.setSourceCrs(source.crs, run.context.transformContext())
-    if source.metric_crs(run.context) != source.crs:
+    if not _in_true_metres(source, run.context):
         ruler.setEllipsoid("EPSG:7030")
         if measures := sorted(expression.referencedFunctions() & _IN_LAYER_UNITS):
             raise InputError(
@@ -75,6 +83,16 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
     series = pd.Series(values, index=np.array(ids, dtype=np.int64), dtype=object).infer_objects()
     series = series if series.index.equals(layer.frame.index) else series.reindex(layer.frame.index)
     return read_numbers(Table(series.to_frame(name), source.name).column(name))
+
+
+def _in_true_metres(source: Source, context: QgsProcessingContext) -> bool:
+    """Not so in degrees, in feet, or in a CRS such as Web Mercator that stretches its metres."""
+    metric = source.metric_crs(context)
+    if metric == source.crs or source.crs.isGeographic():
+        return bool(metric == source.crs)
+    to_metres, centre = QgsCoordinateTransform(source.crs, metric, context.transformContext()), source.body().center()
+    start, *ends = (to_metres.transform(centre.x() + x, centre.y() + y) for x, y in ((0, 0), (100, 0), (0, 100)))
+    return all(abs(start.distance(end) / 100 - 1) < _SCALE_TOLERANCE for end in ends)
 
 
 def _numbers_stored_as_text(

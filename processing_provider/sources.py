@@ -1,6 +1,5 @@
 """An input layer as the worker thread may use it: its features, and what was asked of it beforehand."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,11 +12,9 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsCsException,
-    QgsDistanceArea,
     QgsFeature,
     QgsFeatureRequest,
     QgsFields,
-    QgsPointXY,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSource,
@@ -35,7 +32,6 @@ from .real_names import use_real_names
 from .table_columns import without_filter
 from .tidy_table import TidyTable
 
-_SCALE_TOLERANCE = 0.002
 _FEW_FEATURES = 10
 # Inputs that are laid over another.
 _GROUNDS = {"BREAKS": "PIPES", "FEATURES": "INPUT"}
@@ -161,30 +157,25 @@ class Source:
             raise self.misplaced()
 
     def metric_crs(self, context: QgsProcessingContext) -> QgsCoordinateReferenceSystem:
-        """The layer's CRS if its unit is a true metre here; otherwise one centred on the layer."""
+        """The UTM zone of the layer's centre. Being the same whatever the layer's CRS, it gives the same results."""
         if not self.has_geometry or self.extent.isNull():
             return self.crs
         if not self.crs.isValid():
             require_metres(self)
             return self.crs
         self.require_fitting_crs()
-        centre, globe = self.body().center(), QgsCoordinateReferenceSystem(GLOBE)
-        ruler = QgsDistanceArea()
-        ruler.setSourceCrs(self.crs, context.transformContext())
-        ruler.setEllipsoid("EPSG:7030")
+        to_globe = QgsCoordinateTransform(self.crs, QgsCoordinateReferenceSystem(GLOBE), context.transformContext())
+        if not to_globe.isValid() and self.crs.mapUnits() == Qgis.DistanceUnit.Meters:
+            # A local grid, which is tied to no place on Earth.
+            return self.crs
         try:
-            place = QgsCoordinateTransform(self.crs, globe, context.transformContext()).transform(centre)
-            if not self.crs.isGeographic():
-                steps = [QgsPointXY(centre.x() + 100, centre.y()), QgsPointXY(centre.x(), centre.y() + 100)]
-                if all(math.isclose(ruler.measureLine(centre, step), 100, rel_tol=_SCALE_TOLERANCE) for step in steps):
-                    return self.crs
+            place = to_globe.transform(self.body().center())
         except QgsCsException:
-            place = None
-        if place is None or abs(place.y()) > 90 or abs(place.x()) > 360:
+            raise self.misplaced() from None
+        if not to_globe.isValid() or abs(place.y()) > 90 or abs(place.x()) > 360:
             raise self.misplaced()
-        return QgsCoordinateReferenceSystem.fromProj(
-            f"+proj=tmerc +lat_0={place.y():.3f} +lon_0={place.x():.3f} +datum=WGS84 +units=m"
-        )
+        zone = int((place.x() + 180) % 360 // 6) + 1
+        return QgsCoordinateReferenceSystem(f"EPSG:{(32600 if place.y() >= 0 else 32700) + zone}")
 
     def misplaced(self) -> InputError:
         return InputError(

@@ -1,4 +1,4 @@
-"""The order of rows, the spelling of ids and the units change no result, from training to the output fields."""
+"""The order of rows, the spelling of ids, the unit and the CRS change no result, from training to the output."""
 
 from dataclasses import replace
 from functools import cache
@@ -9,10 +9,13 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from qgis.core import QgsVectorLayer
 from towns import METHODS, YEAR, town, train_on
 
 from pipe_outlook.benchmarks.sewers import TOWN_NETWORK
 from pipe_outlook.modelling.sewer import NetworkFields, predict
+from pipe_outlook.tools.demo.sewers import training_inputs
+from pipe_outlook.tools.headless import read_frame, run
 
 CHANCES = ["cond_p1", "cond_p2", "p_poor", "p_poor_10"]
 
@@ -55,3 +58,31 @@ def test_row_order_id_spelling_and_unit_change_nothing(shape, method, seed, unit
     # Of pipes that are alike in every respect, either may be the one that completes a class's share.
     if shape != "table":
         pd.testing.assert_frame_equal(new_table.drop(columns=CHANCES), table.drop(columns=CHANCES))
+
+
+LOCAL_GRID = 'WKT:LOCAL_CS["Town grid",UNIT["metre",1],AXIS["Easting",EAST],AXIS["Northing",NORTH]]'
+
+
+def through_qgis(town_file, pipes, folder):
+    inputs = training_inputs(town_file) | {"PIPES": pipes}
+    model = run("trainconditionmodel", inputs | {"OUTPUT_MODEL": str(folder / "m.pipemodel")})["OUTPUT_MODEL"]
+    layers = {name: inputs[name] for name in ("PIPES", "INSPECTIONS")}
+    output = run("predictsewercondition", layers | {"MODEL": model, "OUTPUT": str(folder / "out.gpkg")})["OUTPUT"]
+    return read_frame(output).drop(columns="geometry")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "crs"),
+    [
+        ("reprojectlayer", "EPSG:4326"),
+        ("reprojectlayer", "EPSG:3857"),
+        ("reprojectlayer", "PROJ:+proj=laea +lat_0=-20 +lon_0=-5 +datum=WGS84 +units=us-ft"),
+        ("assignprojection", LOCAL_GRID),
+    ],
+)
+def test_the_crs_changes_nothing(town_file, tmp_path, algorithm, crs):
+    pipes = f"{town_file}|layername=sewers"
+    inputs = {"INPUT": pipes, "TARGET_CRS": crs, "CRS": crs, "OUTPUT": str(tmp_path / "moved.gpkg")}
+    moved = run(f"native:{algorithm}", inputs)["OUTPUT"]
+    assert QgsVectorLayer(moved).crs().isValid()
+    pd.testing.assert_frame_equal(through_qgis(town_file, moved, tmp_path), through_qgis(town_file, pipes, tmp_path))
