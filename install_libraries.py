@@ -11,6 +11,7 @@ import importlib.util
 import re
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +58,8 @@ def put_in_place(folder: Path) -> None:
             folder.rename(earlier)
         waiting(folder).rename(folder)
     except OSError:
+        with suppress(OSError):
+            earlier.rename(folder)
         return
     shutil.rmtree(earlier, ignore_errors=True)
 
@@ -99,13 +102,18 @@ def _pip_install(*arguments: str | Path) -> None:
 def _plan(wanted: list[Library], scratch: Path, options: list[str]) -> list[str]:
     """The releases that fit what QGIS has. `pip --target` alone ignores that, and would bring a second numpy."""
     import json
+    from importlib import metadata
 
     own, pins, report = _own_versions(), scratch / "pins.txt", scratch / "report.json"
     pins.write_text("".join(f"{name}=={version}\n" for name, version in own.items()), encoding="utf-8")
     requirements = [f"{library.package}>={library.oldest}" for library in wanted]
     _pip_install("--dry-run", "--report", report, "--constraint", pins, *options, *requirements)
     chosen = [entry["metadata"] for entry in json.loads(report.read_text(encoding="utf-8"))["install"]]
-    return [f"{entry['name']}=={entry['version']}" for entry in chosen if _canonical(entry["name"]) not in own]
+    releases = {_canonical(entry["name"]): entry["version"] for entry in chosen}
+    # pip passes over a library whose files are gone, as long as its record is left.
+    for name in {_canonical(library.package) for library in wanted} - set(releases):
+        releases[name] = metadata.version(name)
+    return [f"{name}=={version}" for name, version in releases.items() if name not in own]
 
 
 def install(folder: Path, options: list[str]) -> None:
@@ -141,7 +149,8 @@ if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
     # Leaving by an exception stops pip and removes the unfinished folder.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: sys.exit("Stopped."))
     try:
         install(Path(sys.argv[1]).resolve(), sys.argv[2:])
     except OSError as error:

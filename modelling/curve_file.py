@@ -3,6 +3,7 @@
 A feature is found in it by its values and not by its row, so sorted, filtered and derived layers find theirs too.
 """
 
+import io
 import math
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,13 +12,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .archives import array_at, open_zip, read_member
 from .arrays import Ints
 from .files import replacing
 
 VERSION = 1
 Arrays = Mapping[str, Any]
 Found = TypeVar("Found")
-_DAMAGE = (OSError, zipfile.BadZipFile, EOFError, RuntimeError, LookupError, TypeError, ValueError)
+_LONGEST_HEADER = 4096
 
 
 class Values:
@@ -50,10 +52,28 @@ class Values:
         return np.isclose(stored, self.number(name), rtol=0, atol=tolerance, equal_nan=True)
 
 
+class _Members(dict[str, Any]):
+    """Each array is read when first asked for. numpy's own reader would believe any shape, and skip the checksum."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+
+    def __missing__(self, name: str) -> Any:
+        data = read_member(self.archive, f"{name}.npy")
+        header = io.BytesIO(data[:_LONGEST_HEADER])
+        np.lib.format.read_magic(header)
+        shape, by_column, dtype = np.lib.format.read_array_header_1_0(header)
+        if by_column:
+            raise ValueError("an array is stored by column")
+        self[name] = array_at(data, header.tell(), dtype, shape)
+        return self[name]
+
+
 def save(path: Path, kind: str, arrays: Arrays) -> None:
+    by_row: dict[str, Any] = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     # Not compressed, which would take longer than the prediction's own writing.
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, kind=kind, version=VERSION, **arrays)
+        np.savez(file, kind=kind, version=VERSION, **by_row)
 
 
 def search(
@@ -63,14 +83,16 @@ def search(
     unreadable = []
     for path in paths:
         try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            with open_zip(path) as archive, np.errstate(all="ignore"):
+                arrays = _Members(archive)
                 if arrays["version"] != VERSION:
                     unreadable.append(path)
                 elif arrays["kind"] == kind and (found := find(arrays, values)) is not None:
                     return found, unreadable
         except FileNotFoundError:
             continue
-        except _DAMAGE:
+        except Exception:
+            # Arrays that do not fit together can fail in any way.
             unreadable.append(path)
     return None, unreadable
 

@@ -1,21 +1,28 @@
 """The years that a forecast is for."""
 
 import datetime as dt
+import re
 from collections.abc import Iterable
+from itertools import islice
 
 from .errors import InputError, listed
 from .limits import FIRST_YEAR, LAST_YEAR, MAX_HORIZONS, MAX_YEARS_AHEAD
 
 
-def read_horizons(horizons: Iterable[object]) -> list[int]:
-    texts = [word.removesuffix(".0") for horizon in horizons for word in str(horizon).split()]
+def read_horizons(horizons: Iterable[object] | int) -> list[int]:
+    """Several years, one, or a text that lists them."""
+    given = (
+        re.split("[,;]", str(horizons)) if isinstance(horizons, str) or not isinstance(horizons, Iterable) else horizons
+    )
+    words = (word.removesuffix(".0") for horizon in given for word in str(horizon).split())
+    texts = list(islice(words, MAX_YEARS_AHEAD + 1))
     wrong = [text for text in texts if not (text.isdecimal() and len(text) < 4 and 1 <= int(text) <= MAX_YEARS_AHEAD)]
     if wrong:
         raise InputError(
             f"HORIZONS must be whole years from 1 to {MAX_YEARS_AHEAD}, such as 5,10, not {listed(wrong)}."
         )
     years = sorted(set(map(int, texts)))
-    if len(years) > MAX_HORIZONS:
+    if len(years) > MAX_HORIZONS or len(texts) > MAX_YEARS_AHEAD:
         raise InputError(f"Give at most {MAX_HORIZONS} HORIZONS.")
     return years
 

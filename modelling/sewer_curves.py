@@ -11,7 +11,7 @@ from .arrays import Floats, Ints
 from .columns import Table
 from .columns.column import as_text, find_field
 from .curve_file import Arrays, Values, pack_texts, rows_named
-from .limits import MAX_YEARS_AHEAD
+from .limits import MAX_AGE, MAX_CLASSES, MAX_YEARS_AHEAD, MIN_CLASSES
 from .progress import Progress
 from .sewer import ConditionModel, Prediction, predict
 from .sewer.boosted import Boosted, BoostedCurves
@@ -27,6 +27,8 @@ KIND = "sewer"
 NEEDS = "p_poor"
 # The fields are rounded to six decimals, and a class's chance is the difference of two such numbers.
 _TOLERANCE = 3e-6
+# Pipes that neither an id nor their fields tell apart. Each is forecast, to see whether they share one curve.
+_MOST_ALIKE = 20_000
 _PER_PIPE = {
     "BoostedCurves": ("kinds", "stretch", "shift"),
     "GompitzCurves": ("alphas", "rate", "sigma"),
@@ -125,10 +127,15 @@ def find(arrays: Arrays, values: Values) -> SewerCurve | None:
     own_id = _own_id(str(arrays["id_field"]), values)
     if own_id and len(rows):
         rows = rows_named(arrays["ids"], rows, own_id)
-    if not len(rows):
+    if not 0 < len(rows) <= _MOST_ALIKE:
         return None
 
-    curves, years = _curves(arrays, rows), np.arange(MAX_YEARS_AHEAD + 1)
+    _require(MIN_CLASSES <= len(classes) <= MAX_CLASSES and arrays["classes"].dtype.kind == "U")
+    _require(
+        age.shape == last_class.shape == last_age.shape == last_year.shape == arrays["p_poor"].shape == (len(age),)
+    )
+    _require(((last_age >= 0) & (last_age <= age) & (age <= MAX_AGE) & (last_class < len(classes)))[rows].all())
+    curves, years = _curves(arrays, rows, len(classes) - 1), np.arange(MAX_YEARS_AHEAD + 1)
     found = forecast(curves, age[rows], last_class[rows], last_age[rows], years, len(classes))
     chances = class_probabilities(found.worse)
     fits = values.agree("poor_year", np.where(found.years_to_poor == NEVER, np.nan, base_year + found.years_to_poor))
@@ -142,6 +149,7 @@ def find(arrays: Arrays, values: Values) -> SewerCurve | None:
 
     rows, row = rows[fitting], rows[fitting[0]]
     ageing = curves.worse(fitting, np.tile(np.arange(age[row] + len(years)), (len(rows), 1)))[:, :, -1]
+    _require(np.isfinite(chances[fitting]).all() and np.isfinite(ageing).all())
     histories = _histories(arrays, rows)
     # Pipes graded poor all have the same forecast, so without an id it may be another network's pipe that fits.
     certain = len(set(histories)) == 1 and bool(own_id or last_class[row] < len(classes) - 1)
@@ -173,18 +181,26 @@ def _histories(arrays: Arrays, rows: Ints) -> list[tuple[tuple[int | None, int],
     ]
 
 
-def _curves(arrays: Arrays, rows: Ints) -> Curves:
+def _require(sound: Any) -> None:
+    """The kernels check no bounds."""
+    if not sound:
+        raise ValueError("the curves are not sound")
+
+
+def _curves(arrays: Arrays, rows: Ints, levels: int) -> Curves:
     form, nothing = str(arrays["form"]), np.empty(0)
     own = {name: arrays[name][rows] for name in _PER_PIPE[form]}
+    shapes = [array.shape[1:] for array in own.values()]
     if form == "GompitzCurves":
+        _require(shapes == [(levels,), (), ()])
         return GompitzCurves(**own, pushes=nothing, paces=nothing, usual_age=0)
     if form == "BoostedCurves":
         by_age = arrays["by_age"]
-        # The kernel checks no bounds.
-        if by_age[own["kinds"].max()].shape != (AGES, own["shift"].shape[1]):
-            raise ValueError("the ageing curve is not sound")
+        _require(shapes == [(), (levels,), (levels,)] and by_age.shape[1:] == (AGES, levels))
+        _require(0 <= own["kinds"].min() <= own["kinds"].max() < len(by_age))
         return BoostedCurves(by_age, **own, pushes=nothing, usual=0)
     trees = Trees(int(arrays["trees_features"]), *(arrays[f"trees_{field.name}"] for field in fields(Trees)[1:]))
+    _require(trees.value.shape[1] == levels and 0 <= arrays["oldest"] <= MAX_AGE)
     codes = np.column_stack([np.zeros(len(rows), dtype=np.uint8), own["codes"]])
     table = trees.sweep(codes, 0, int(arrays["oldest"]) + 1)
     return ForestCurves(np.sort(table.clip(0, 1), axis=1), trees, own["codes"])

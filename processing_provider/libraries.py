@@ -9,15 +9,26 @@ from functools import cache
 from pathlib import Path
 
 from qgis.core import QgsApplication
-from qgis.PyQt.QtCore import QCoreApplication
 
 from .. import install_libraries
 from ..install_libraries import Library, put_in_place, python_tag, required
+from ..modelling import kernels
+from .translation import tr
+
+
+def _in_profile() -> Path:
+    return Path(QgsApplication.qgisSettingsDirPath()).absolute() / "pipe_outlook"
 
 
 def folder() -> Path:
     """Outside the plugin's own folder, which QGIS deletes at each upgrade."""
-    return Path(QgsApplication.qgisSettingsDirPath()).absolute() / "pipe_outlook" / "libraries" / python_tag()
+    return _in_profile() / "libraries" / python_tag()
+
+
+def keep_kernels_in_profile() -> None:
+    """For when the plugin's own folder is read-only."""
+    if (place := _in_profile() / "kernels") not in kernels.FOLDERS:
+        kernels.FOLDERS.append(place)
 
 
 def activate() -> None:
@@ -28,6 +39,11 @@ def activate() -> None:
         if place.is_dir():
             sys.path.append(str(place))
             importlib.invalidate_caches()
+
+
+def deactivate() -> None:
+    if str(folder()) in sys.path:
+        sys.path.remove(str(folder()))
 
 
 def missing(modules: Collection[str] | None = None) -> list[str]:
@@ -58,9 +74,7 @@ def is_too_old(library: Library) -> bool:
 
 def too_old(modules: Collection[str]) -> list[str]:
     """A warning for each. QGIS's own libraries are never replaced, so only a newer QGIS helps with those."""
-    warning = QCoreApplication.translate(
-        "PipeOutlook", "This tool is made for {name} {oldest} or later, and may fail with this QGIS's {version}."
-    )
+    warning = tr("This tool is made for {name} {oldest} or later, and may fail with this QGIS's {version}.")
     return [
         warning.format(name=library.package, oldest=library.oldest, version=version_of(library))
         for library in required()
@@ -90,8 +104,7 @@ def typed_command() -> str:
 
 
 def how_to_install() -> str:
-    return QCoreApplication.translate(
-        "PipeOutlook",
+    return tr(
         "In QGIS, choose Plugins > Pipe Outlook > Set up libraries. Or run this in a terminal (on Windows, the "
         "OSGeo4W Shell): {command}",
     ).format(command=typed_command())

@@ -1,12 +1,7 @@
 """What the planning tools share: the consequence, and the map of a plan by year."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-from qgis.core import Qgis, QgsExpression, QgsFeatureRenderer, QgsGraduatedSymbolRenderer, QgsRendererRange
-
 from . import parameters as p
-from .styles import Look, symbol
+from .styles import Bands
 
 MODULES = [".expressions", ".sinks", "..modelling.planning", "..reports.planning"]
 # From the first years, dark and bold, to the last. They differ in lightness, so they need no colour vision.
@@ -24,25 +19,13 @@ def consequence_parameter(parent: str, optional: bool) -> p.Parameter:
     return p.expression("CONSEQUENCE", "Consequence of failure", help_text, parent, optional)
 
 
-@dataclass(frozen=True)
-class PlanYears(Look):
+class PlanYears:
     """A field of years, in up to five periods."""
 
-    periods: Sequence[tuple[int, int]] = ()
-
-    @classmethod
-    def of(cls, verb: str, field: str, first: int, last: int) -> "PlanYears":
+    @staticmethod
+    def of(verb: str, field: str, first: int, last: int) -> Bands:
         step = -(-(last - first + 1) // len(_SOON_TO_LATE))
         periods = [(start, min(start + step - 1, last)) for start in range(first, last + 1, step)]
         labels: dict[int | str, str] = {a: f"{verb} in {a}" if a == b else f"{verb} {a} to {b}" for a, b in periods}
-        return cls(f"Year to {verb.lower()}", field, labels, "Not planned", periods)
-
-    def renderer(self, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
-        ranges = [
-            QgsRendererRange(first, last, symbol(geometry, colour, 1.3 - rank / 6, 9 - rank), self.labels[first])
-            for rank, ((first, last), colour) in enumerate(zip(self.periods, _SOON_TO_LATE, strict=False))
-        ]
-        ranges.append(QgsRendererRange(0, 0, symbol(geometry, _NOT_PLANNED, 0, 0), self.empty_label))
-        renderer = QgsGraduatedSymbolRenderer(f"coalesce({QgsExpression.quotedColumnRef(self.field)}, 0)", ranges)
-        renderer.setUsingSymbolLevels(True)
-        return renderer
+        bands = [(a, b, _SOON_TO_LATE[rank], 1.3 - rank / 6) for rank, (a, b) in enumerate(periods)]
+        return Bands(f"Year to {verb.lower()}", field, labels, "Not planned", bands, _NOT_PLANNED)

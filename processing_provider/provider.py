@@ -11,10 +11,12 @@ from . import algorithms, libraries
 from .base import ICON, Algorithm
 from .chains import Chain, chain_files
 
+ID = "pipeoutlook"
+
 
 class Provider(QgsProcessingProvider):
     def id(self) -> str:
-        return "pipeoutlook"
+        return ID
 
     def name(self) -> str:
         return "Pipe Outlook"
@@ -30,6 +32,7 @@ class Provider(QgsProcessingProvider):
 
     def loadAlgorithms(self) -> None:
         libraries.activate()
+        libraries.keep_kernels_in_profile()
         for found in pkgutil.iter_modules(algorithms.__path__):
             module = importlib.import_module(f".{found.name}", algorithms.__name__)
             for member in vars(module).values():

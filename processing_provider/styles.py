@@ -53,19 +53,18 @@ class Look:
 
 @dataclass(frozen=True)
 class Bands(Look):
-    """A named style for a field of numbers. `labels` are for the bands below, between and above the `bounds`."""
+    """A named style for a field of numbers. Each of the `labels` has a range, a colour and an emphasis in `bands`."""
 
-    bounds: Sequence[float] = ()
+    bands: Sequence[tuple[float, float, str, float]]
+    empty_colour: str = GREY
 
     def renderer(self, geometry: Qgis.GeometryType) -> QgsFeatureRenderer:
-        count, edges = len(self.labels), [0, *self.bounds, _NO_LIMIT]
+        levels = sorted(emphasis for *_, emphasis in self.bands)
         ranges = [
-            QgsRendererRange(
-                edges[rank], edges[rank + 1], symbol(geometry, colour, rank / (count - 1), rank + 1), label
-            )
-            for rank, (label, colour) in enumerate(zip(self.labels.values(), best_to_worst(count), strict=True))
+            QgsRendererRange(low, high, symbol(geometry, colour, emphasis, levels.index(emphasis) + 1), label)
+            for (low, high, colour, emphasis), label in zip(self.bands, self.labels.values(), strict=True)
         ]
-        ranges.append(QgsRendererRange(-1, -1, symbol(geometry, GREY, 0, 0), self.empty_label))
+        ranges.append(QgsRendererRange(-1, -1, symbol(geometry, self.empty_colour, 0, 0), self.empty_label))
         # A graduated style does not draw empty values at all.
         renderer = QgsGraduatedSymbolRenderer(f"coalesce({QgsExpression.quotedColumnRef(self.field)}, -1)", ranges)
         renderer.setUsingSymbolLevels(True)
@@ -73,10 +72,12 @@ class Bands(Look):
 
     @classmethod
     def of(cls, name: str, field: str, bounds: Sequence[float], number: str, unit: str, empty_label: str) -> "Bands":
-        """`number` is the format of a bound, such as '.0%'."""
+        """Below, between and above the `bounds`. `number` is the format of a bound, such as '.0%'."""
         words = [format(bound, number) for bound in bounds]
         labels = [f"Up to {words[0]}", *(f"{low} to {high}" for low, high in pairwise(words)), f"Over {words[-1]}"]
-        return cls(name, field, {rank: f"{label} {unit}" for rank, label in enumerate(labels)}, empty_label, bounds)
+        spans = zip(pairwise([0, *bounds, _NO_LIMIT]), best_to_worst(len(labels)), strict=True)
+        bands = [(low, high, colour, rank / len(bounds)) for rank, ((low, high), colour) in enumerate(spans)]
+        return cls(name, field, {rank: f"{label} {unit}" for rank, label in enumerate(labels)}, empty_label, bands)
 
 
 def symbol(geometry: Qgis.GeometryType, colour: str, emphasis: float, level: int) -> QgsSymbol:

@@ -83,7 +83,7 @@ def main() -> None:
     details = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
     try:
         path = build(details.pop("folder"), details)
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         sys.exit(str(error))
     print(f"{path} ({path.stat().st_size / 1000:.0f} kB)")
     if not details:

@@ -1,4 +1,4 @@
-"""The example project: the invented town in a folder of the user's choice, and the tools filled in for it."""
+"""The steps from the menu to the example project: a folder, the town, its model, and the tools to try."""
 
 import html
 from collections.abc import Callable
@@ -14,35 +14,17 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProject,
     QgsSettings,
-    QgsVectorLayer,
 )
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import QObject, QStandardPaths
-from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QLabel, QProgressBar, QPushButton, QVBoxLayout
+from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QLabel, QProgressBar, QPushButton, QVBoxLayout, QWidget
 
+from .example_project import PROJECT, example_folder, is_town, loaded, open_project, source
 from .example_tools import MAINS, METERS, SEWERS, TOWN, TRAIN, example_parameters, sewer_models
-from .setup import show_setup
+from .setup import show_setup, withdraw_message
 
-PROJECT = "Pipe Outlook example.qgz"
 PIPES = 3000
-_SETTING = "pipe_outlook/example_folder"
-# From the top down: the colour, and whether it is shown at first.
-_LAYERS = {
-    "meters": ("#0a5a96", False),
-    "breaks": ("#b2182b", False),
-    "mains": ("#8fb8d6", False),
-    "sewers": ("#9aa3ab", True),
-    "inspections": ("", False),
-    "readings": ("", False),
-}
-
-
-def example_folder() -> Path | None:
-    """The folder of the open project, if that is the example."""
-    project = QgsProject.instance()
-    folder, marked = project.readEntry("PipeOutlook", "example")
-    return Path(project.readPath(folder)).parent if marked else None
+_SETTING, _MESSAGE = "pipe_outlook/example_folder", "pipe_outlook_example"
 
 
 class _Errors(QgsProcessingFeedback):
@@ -72,11 +54,8 @@ class Example(QObject):
             self._prepare(folder)
 
     def close(self) -> None:
-        if self.task is not None:
-            self.task.executed.disconnect()
-            self.task.cancel()
-            self.task.waitForFinished()
-            self._stop_waiting()
+        """Once any task has been stopped."""
+        self._withdraw()
         self.deleteLater()
 
     def open_tool(self, tool: str, _checked: bool = False) -> None:
@@ -84,11 +63,13 @@ class Example(QObject):
 
         folder = example_folder()
         if folder is None:
+            self._withdraw()
+            self._fail(self.tr("The example project is no longer open. Choose Open example project in the menu."))
             return
         if not QgsApplication.processingRegistry().algorithmById(f"pipeoutlook:{tool}").canExecute()[0]:
             show_setup(self.iface)
             return
-        parameters = example_parameters(tool, folder, partial(_loaded, folder))
+        parameters = example_parameters(tool, folder, partial(loaded, folder))
         dialog = processing.createAlgorithmDialog(f"pipeoutlook:{tool}", parameters)
         self.dialogs.append(dialog)
         dialog.show()
@@ -127,11 +108,11 @@ class Example(QObject):
         if not (folder / TOWN).exists():
             town = {"SIZE": PIPES, "OUTPUT": str(folder / TOWN)}
             self._run("createexampledata", town, self.tr("Inventing the town") + "…", folder)
-        elif not all(QgsVectorLayer(_source(folder, name)).isValid() for name in (*_LAYERS, "sewer_truth")):
+        elif not is_town(folder):
             problem = self.tr("{file} is not the example town. Choose another folder.")
             self._fail(problem.format(file=folder / TOWN))
         elif not sewer_models(folder):
-            parameters = example_parameters(TRAIN, folder, partial(_source, folder))
+            parameters = example_parameters(TRAIN, folder, partial(source, folder))
             self._run(TRAIN, parameters, self.tr("Training the town's sewer model") + "…", folder)
         else:
             self._load(folder)
@@ -140,10 +121,7 @@ class Example(QObject):
         algorithm = QgsApplication.processingRegistry().algorithmById(f"pipeoutlook:{tool}")
         # Without a project, the run loads nothing into the user's.
         self.context, self.feedback = QgsProcessingContext(), _Errors()
-        self.waiting, bar = self.iface.messageBar().createMessage("Pipe Outlook", doing), QProgressBar()
-        bar.setRange(0, 0)
-        self.waiting.layout().addWidget(bar)
-        self.iface.messageBar().pushWidget(self.waiting, Qgis.MessageLevel.Info, 0)
+        self._say(doing, QProgressBar(minimum=0, maximum=0))
         self.task = QgsProcessingAlgRunnerTask(algorithm, parameters, self.context, self.feedback)
         self.task.executed.connect(partial(self._ran, folder))
         QgsApplication.taskManager().addTask(self.task)
@@ -151,68 +129,38 @@ class Example(QObject):
     def _ran(self, folder: Path, succeeded: bool, _results: object) -> None:
         self.task = None
         self.context.temporaryLayerStore().removeAllMapLayers()
-        self._stop_waiting()
+        self._withdraw()
+        if self.feedback.isCanceled():
+            return
         if succeeded:
             self._prepare(folder)
-        elif not self.feedback.isCanceled():
+        else:
             self._fail(" ".join(self.feedback.errors))
 
-    def _stop_waiting(self) -> None:
-        # The user may have closed the message.
-        if self.waiting in self.iface.messageBar().items():
-            self.iface.messageBar().popWidget(self.waiting)
+    def _say(self, text: str, *widgets: QWidget) -> None:
+        self._withdraw()
+        message = self.iface.messageBar().createMessage("Pipe Outlook", text)
+        message.setObjectName(_MESSAGE)
+        for widget in widgets:
+            message.layout().addWidget(widget)
+        self.iface.messageBar().pushWidget(message, Qgis.MessageLevel.Info, 0)
+
+    def _withdraw(self) -> None:
+        withdraw_message(self.iface, _MESSAGE)
 
     def _load(self, folder: Path) -> None:
         # QGIS's own questions about unsaved edits, scratch layers and the project.
         if not self.iface.newProject(True):
             return
-        project, path = QgsProject.instance(), folder / PROJECT
-        if path.exists():
-            opened = self.iface.addProject(str(path))
-        else:
-            self._add_layers(folder)
-            project.setFileName(str(path))
-            project.writeEntry("PipeOutlook", "example", project.writePath(str(folder / TOWN)))
-            opened = project.write()
-        if not opened:
-            self._fail(self.tr("{file} could not be opened or saved. {error}").format(file=path, error=project.error()))
+        if not open_project(self.iface, folder):
+            problem = self.tr("{file} could not be opened or saved. {error}")
+            self._fail(problem.format(file=folder / PROJECT, error=QgsProject.instance().error()))
             return
         self.on_opened()
-        message = self.iface.messageBar().createMessage("Pipe Outlook", self.tr("Try a tool on the invented town:"))
-        for tool, text in ((SEWERS, self.tr("Sewers")), (MAINS, self.tr("Water mains")), (METERS, self.tr("Meters"))):
-            button = QPushButton(text)
+        buttons = [QPushButton(text) for text in (self.tr("Sewers"), self.tr("Water mains"), self.tr("Meters"))]
+        for button, tool in zip(buttons, (SEWERS, MAINS, METERS), strict=True):
             button.clicked.connect(partial(self.open_tool, tool))
-            message.layout().addWidget(button)
-        self.iface.messageBar().pushWidget(message, Qgis.MessageLevel.Info, 0)
-
-    def _add_layers(self, folder: Path) -> None:
-        project = QgsProject.instance()
-        # QGIS's yellow would pass for the class medium.
-        project.setSelectionColor(QColor("#ff00ff"))
-        group = project.layerTreeRoot().addGroup(self.tr("Invented town"))
-        for name, (colour, shown) in _LAYERS.items():
-            layer = project.addMapLayer(QgsVectorLayer(_source(folder, name), name), False)
-            if colour:
-                layer.renderer().symbol().setColor(QColor(colour))
-            group.addLayer(layer).setItemVisibilityChecked(shown)
-            if shown:
-                project.setCrs(layer.crs())
-                self.iface.mapCanvas().setExtent(layer.extent().scaled(1.05))
-        # Results are added above the current item, and so outside the group.
-        self.iface.layerTreeView().setCurrentIndex(self.iface.layerTreeView().rootIndex())
+        self._say(self.tr("Try a tool on the invented town:"), *buttons)
 
     def _fail(self, problem: str) -> None:
         self.iface.messageBar().pushMessage("Pipe Outlook", html.escape(problem), Qgis.MessageLevel.Critical, 0)
-
-
-def _source(folder: Path, name: str) -> str:
-    return f"{folder / TOWN}|layername={name}"
-
-
-def _loaded(folder: Path, name: str) -> Any:
-    """The project's layer, or the table itself where the user has removed that."""
-    for layer in QgsProject.instance().mapLayers().values():
-        path, _, table = layer.source().partition("|layername=")
-        if table == name and Path(path) == folder / TOWN:
-            return layer
-    return _source(folder, name)

@@ -1,5 +1,6 @@
 """The inspector dock, which follows the selection in the active layer."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,7 @@ from qgis.PyQt.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QScrollArea,
+    QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -21,6 +23,9 @@ from qgis.PyQt.QtWidgets import (
 from ..processing_provider.curve_store import attributes_of
 from .inspector_chart import ChartView
 from .inspector_lookup import Answer, Lookup, Result, results_in
+
+# Words that end like an id, and the row numbers of GeoPackages and geodatabases.
+_NO_ID = re.compile(r"(laid|valid|void|paid|grid|^(ogc_)?fid|^objectid)$", re.IGNORECASE)
 
 
 class Inspector(QgsDockWidget):
@@ -47,6 +52,8 @@ class Inspector(QgsDockWidget):
 
     def _build(self) -> None:
         self.title, self.choice, self.scroll = _label(""), QComboBox(), QScrollArea()
+        # A long name must not widen the dock.
+        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.choice.setToolTip(self.tr("This layer holds several results"))
         self.choice.activated.connect(self._changed)
         self.back = self._arrow(Qt.ArrowType.LeftArrow, self.tr("Previous selected feature"), -1)
@@ -80,6 +87,7 @@ class Inspector(QgsDockWidget):
         self._follow(None)
         self.iface.removeDockWidget(self)
         self.soon.stop()
+        self.slow.stop()
         self.lookup.close()
         self.deleteLater()
 
@@ -196,6 +204,6 @@ def _label(text: str) -> QLabel:
 def _name_of(attributes: dict[str, Any], feature_id: int) -> str:
     """By the first field that looks like an id. QGIS's display name would be cond_name."""
     for name, value in attributes.items():
-        if name.casefold().endswith("id") and name.casefold() != "fid" and value is not None:
+        if name.casefold().endswith("id") and not _NO_ID.search(name) and value is not None:
             return f"{name} {value}"
     return f"#{feature_id}"

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsApplication, QgsProcessingModelAlgorithm
-from qgis.PyQt.QtCore import QCoreApplication, Qt
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu
 
 from ..processing_provider.base import ICON
 from ..processing_provider.chains import chain_files
+from ..processing_provider.translation import tr
 from .example_tools import TOOLS
 from .setup import remove_setup, show_setup
 
@@ -25,19 +26,19 @@ class Menu:
         self.inspector: Any = None
         self._example: Any = None
 
-        opening = self.menu.addAction(QCoreApplication.translate("PipeOutlook", "Open example project") + "…")
+        opening = self.menu.addAction(tr("Open example project") + "…")
         opening.triggered.connect(lambda: self.example().open())
-        self.tools = self.menu.addMenu(QCoreApplication.translate("PipeOutlook", "Run on the example"))
+        self.tools = self.menu.addMenu(tr("Run on the example"))
         for tool in TOOLS:
             self.tools.addAction(f"{_title(tool)}…").triggered.connect(partial(self._open_tool, tool))
         self.menu.addSeparator()
-        inspecting = self.menu.addAction(QCoreApplication.translate("PipeOutlook", "Inspector"))
+        inspecting = self.menu.addAction(tr("Inspector"))
         inspecting.triggered.connect(lambda: self.show_inspector())
-        chains = self.menu.addMenu(QCoreApplication.translate("PipeOutlook", "Open a copy in the model builder"))
+        chains = self.menu.addMenu(tr("Open a copy in the model builder"))
         for path in chain_files():
             chains.addAction(_title(path.stem)).triggered.connect(partial(open_copy, path))
         self.menu.addSeparator()
-        setting_up = self.menu.addAction(QCoreApplication.translate("PipeOutlook", "Set up libraries…"))
+        setting_up = self.menu.addAction(tr("Set up libraries…"))
         setting_up.triggered.connect(lambda: show_setup(iface))
         self.menu.aboutToShow.connect(self._update)
         iface.pluginMenu().addMenu(self.menu)
@@ -61,7 +62,7 @@ class Menu:
         self.example().open_tool(tool)
 
     def _update(self) -> None:
-        from .example import example_folder
+        from .example_project import example_folder
 
         self.tools.setEnabled(example_folder() is not None)
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from qgis.core import Qgis
-from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtWidgets import QDialog, QPushButton, QWidget
 
 from ..processing_provider import libraries
+from ..processing_provider.translation import tr
 
 _DIALOG, _OFFER = "pipe_outlook_setup", "pipe_outlook_setup_offer"
 
@@ -15,7 +15,7 @@ def show_setup(iface: Any) -> QDialog:
     """There is one dialog, so that an installation goes on while it is closed and cannot start twice."""
     from .setup_dialog import SetupDialog
 
-    _withdraw_offer(iface)
+    withdraw_message(iface, _OFFER)
     dialog = iface.mainWindow().findChild(QDialog, _DIALOG) or SetupDialog(iface)
     dialog.setObjectName(_DIALOG)
     dialog.refresh()
@@ -27,13 +27,13 @@ def show_setup(iface: Any) -> QDialog:
 
 def offer_setup(iface: Any) -> None:
     """A message with a button, if a library is missing."""
-    _withdraw_offer(iface)
+    withdraw_message(iface, _OFFER)
     if not (missing := libraries.missing()):
         return
-    text = QCoreApplication.translate("PipeOutlook", "Some tools need libraries that this QGIS lacks: {names}.")
+    text = tr("Some tools need libraries that this QGIS lacks: {names}.")
     item = iface.messageBar().createMessage("Pipe Outlook", text.format(names=", ".join(missing)))
     item.setObjectName(_OFFER)
-    button = QPushButton(QCoreApplication.translate("PipeOutlook", "Set up libraries…"), item)
+    button = QPushButton(tr("Set up libraries…"), item)
     button.clicked.connect(lambda: show_setup(iface))
     item.layout().addWidget(button)
     iface.messageBar().pushWidget(item, Qgis.MessageLevel.Warning, 0)
@@ -41,14 +41,14 @@ def offer_setup(iface: Any) -> None:
 
 def remove_setup(iface: Any) -> None:
     """For when the plugin is unloaded."""
-    _withdraw_offer(iface)
+    withdraw_message(iface, _OFFER)
     if dialog := iface.mainWindow().findChild(QWidget, _DIALOG):
         dialog.stop()
         dialog.setObjectName("")
         dialog.deleteLater()
 
 
-def _withdraw_offer(iface: Any) -> None:
+def withdraw_message(iface: Any, name: str) -> None:
     for item in iface.messageBar().items():
-        if item.objectName() == _OFFER:
+        if item.objectName() == name:
             iface.messageBar().popWidget(item)

@@ -11,7 +11,7 @@ from ..columns import Column, category_key, looks_numeric
 from ..columns.column import as_text
 from ..columns.numbers import parse_values
 from ..errors import InputError, listed
-from ..limits import MAX_CLASSES, MIN_CLASSES
+from ..limits import MAX_CLASSES, MAX_CLASSES_LENGTH, MIN_CLASSES
 
 NAMES = {
     2: ["good", "poor"],
@@ -41,7 +41,9 @@ class Classes:
     names: list[str]
 
     def __post_init__(self) -> None:
-        if not MIN_CLASSES <= len(self.names) <= MAX_CLASSES or len(self.names) != self.text.count("|") + 1:
+        if len(self.text) > MAX_CLASSES_LENGTH:
+            raise InputError(f"CLASSES may have {MAX_CLASSES_LENGTH:,} characters. Write many scores as a range: 1..80")
+        if self.names != NAMES.get(self.text.count("|") + 1):
             raise InputError(f"CLASSES '{self.text}' must have {MIN_CLASSES} to {MAX_CLASSES} classes. {_SYNTAX}")
         self._members()
 
@@ -81,7 +83,7 @@ class Classes:
             keys = [key for key in map(category_key, members.replace(";", ",").split(",")) if key]
             if not keys:
                 raise InputError(f"CLASSES '{self.text}' has an empty class. {_SYNTAX}")
-            for key in keys:
+            for key in dict.fromkeys(keys):
                 span = self._span(key, position)
                 if words.setdefault(key, position) != position or (
                     span and any(_clash(span, other) for other in spans)
@@ -93,6 +95,10 @@ class Classes:
 
     def _span(self, key: str, position: int) -> _Span | None:
         first, dots, last = key.partition("..")
+        if last.startswith(".") and any(map(str.isdigit, key)):
+            raise InputError(
+                f"'{key}' in CLASSES could be read in two ways. Write a range with two dots: 1..3 or 0..0.5"
+            )
         try:
             ends = (float(first or "-inf"), float(last or "inf")) if dots else (float(key), float(key))
         except ValueError:
