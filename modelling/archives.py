@@ -38,8 +38,10 @@ def open_zip(path: str | Path) -> Iterator[zipfile.ZipFile]:
         yield archive
 
 
-def read_member(archive: zipfile.ZipFile, name: str) -> bytearray:
+def read_member(archive: zipfile.ZipFile, name: str, most: int) -> bytearray:
     """In steps, as one read would unpack up to 2 GB whatever size the member claims."""
+    if archive.getinfo(name).file_size > most:
+        raise ValueError(f"its {name} unpacks to more than {most:,} bytes")
     data = bytearray()
     with archive.open(name) as member:
         while chunk := member.read(_CHUNK):

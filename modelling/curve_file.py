@@ -15,6 +15,7 @@ import numpy as np
 from .archives import array_at, open_zip, read_member
 from .arrays import Ints
 from .files import replacing
+from .limits import MAX_MODEL_BYTES
 
 VERSION = 1
 Arrays = Mapping[str, Any]
@@ -59,7 +60,7 @@ class _Members(dict[str, Any]):
         self.archive = archive
 
     def __missing__(self, name: str) -> Any:
-        data = read_member(self.archive, f"{name}.npy")
+        data = read_member(self.archive, f"{name}.npy", MAX_MODEL_BYTES)
         header = io.BytesIO(data[:_LONGEST_HEADER])
         np.lib.format.read_magic(header)
         shape, by_column, dtype = np.lib.format.read_array_header_1_0(header)

@@ -79,7 +79,7 @@ class _Cache:
         from numba.misc.appdirs import user_cache_dir
 
         machine = sys.version, numba.__version__, np.__version__, context.codegen().magic_tuple()
-        key = repr((self.function.__module__, signature, machine, numba.config.BOUNDSCHECK))  # type: ignore[attr-defined]
+        key = repr((self.function.__module__, signature, machine, numba.config.BOUNDSCHECK))
         name = f"{self.function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
         return [folder / name for folder in (*FOLDERS, Path(user_cache_dir("pipe_outlook", False), "kernels"))]
 

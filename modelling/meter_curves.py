@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 KIND = "meter"
 # A feature has a curve only where this field is filled.
 NEEDS = "daily_l"
-_HOURS = 168
 _CHECKED = ("profile", "prof_dist", "daily_l", "coverage", "leak_lph", "leak_m3")
 
 
@@ -62,9 +61,6 @@ def find(arrays: Arrays, values: Values) -> MeterWeeks | None:
         week, profile = week * np.nan, np.full((3, len(week)), np.nan)
     else:
         profile = arrays["profiles"][int(number) - 1].T
-    last_week = arrays["last_weeks"][row].astype(float)
-    if not (week.shape == last_week.shape == (_HOURS,) and profile.shape == (3, _HOURS)) or np.isinf(last_week).any():
-        raise ValueError("the weeks are not sound")
     # A reading at midnight closes the day before.
     last_day = "" if np.isnan(last) else str(np.datetime64(int(last) - 1, "s").astype("datetime64[D]"))
-    return MeterWeeks(week, profile, last_week, int(arrays["start"][row]), last_day)
+    return MeterWeeks(week, profile, arrays["last_weeks"][row].astype(float), int(arrays["start"][row]), last_day)

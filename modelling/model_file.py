@@ -83,17 +83,14 @@ def load_any(types_by_kind: Mapping[str, type[Model]], path: str | Path) -> Mode
 
 def _read(path: str | Path, kinds: list[str]) -> tuple[dict[str, Any], bytearray]:
     with open_zip(path) as archive:
-        sizes = [member.file_size for member in archive.infolist()]
-        if sum(sizes) > MAX_MODEL_BYTES + MAX_MODEL_HEADER_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_MODEL_BYTES / 1024**3:g} GB")
-        if archive.getinfo(_HEADER).file_size > MAX_MODEL_HEADER_BYTES or _is_too_long(
-            text := read_member(archive, _HEADER)
-        ):
+        text = read_member(archive, _HEADER, MAX_MODEL_HEADER_BYTES)
+        if _is_too_long(text):
             raise ValueError("its header is too large")
         header = json.loads(text)
         _check_header(header, kinds, path)
-        arrays = read_member(archive, _ARRAYS)
-        if read_member(archive, _CHECKSUM) != _checksum(text, arrays):
+        arrays = read_member(archive, _ARRAYS, MAX_MODEL_BYTES)
+        checksum = _checksum(text, arrays)
+        if read_member(archive, _CHECKSUM, len(checksum)) != checksum:
             raise ValueError("it was changed after it was saved")
     return header, arrays
 
@@ -170,7 +167,7 @@ class _Unpacker:
         return array
 
 
-def _of_type(expected: type, data: Any) -> Any:
+def _of_type(expected: Any, data: Any) -> Any:
     if type(data) is not expected:
         raise TypeError(f"expected {expected.__name__}")
     if expected is int and data.bit_length() > 128:

@@ -130,7 +130,7 @@ def find(arrays: Arrays, values: Values) -> SewerCurve | None:
     if not 0 < len(rows) <= _MOST_ALIKE:
         return None
 
-    _require(MIN_CLASSES <= len(classes) <= MAX_CLASSES and arrays["classes"].dtype.kind == "U")
+    _require(MIN_CLASSES <= len(classes) <= MAX_CLASSES and all(isinstance(name, str) for name in classes))
     _require(
         age.shape == last_class.shape == last_age.shape == last_year.shape == arrays["p_poor"].shape == (len(age),)
     )
@@ -149,7 +149,6 @@ def find(arrays: Arrays, values: Values) -> SewerCurve | None:
 
     rows, row = rows[fitting], rows[fitting[0]]
     ageing = curves.worse(fitting, np.tile(np.arange(age[row] + len(years)), (len(rows), 1)))[:, :, -1]
-    _require(np.isfinite(chances[fitting]).all() and np.isfinite(ageing).all())
     histories = _histories(arrays, rows)
     # Pipes graded poor all have the same forecast, so without an id it may be another network's pipe that fits.
     certain = len(set(histories)) == 1 and bool(own_id or last_class[row] < len(classes) - 1)

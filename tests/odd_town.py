@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import warnings
 from contextlib import closing
 
 from osgeo import ogr
@@ -10,10 +11,10 @@ from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.demo.meters import meter_inputs
 from pipe_outlook.tools.demo.sewers import training_inputs
 
-ODD = "<b>$\\x{0}$&lt\"'%s\n[%1%]{{7*7}}--></table><img src=x>"
+ODD = "<u>$\\x{0}$&lt\"'%s\n[%1%]{{7*7}}--></table><img src=x>"
 # Neither a layer's address nor a file's name can hold a line break everywhere.
 NAME = ODD.replace("\n", "")
-FILE = "&amp; 'é' $\\x{0}$ %s <b>"
+FILE = "&amp; 'é' $_{0}$ %s <u>"
 _FIELDS = {"sewers": ["soil", "depth"], "mains": ["soil"]}
 _VALUES = {
     "sewers": ["pipe_id", "material", "soil"],
@@ -27,7 +28,10 @@ _VALUES = {
 def odd_inputs(town_file, folder):
     """Those of training on sewers, of learning on mains, and of profiling meters."""
     path = shutil.copy(town_file, folder / f"{FILE}.gpkg")
-    source = ogr.Open(str(path), 1)
+    # GDAL warns, once, that its exceptions are neither on nor off.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        source = ogr.Open(str(path), 1)
     for table, names in _VALUES.items():
         layer = source.GetLayerByName(table)
         for name in names:

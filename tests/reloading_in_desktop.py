@@ -25,7 +25,7 @@ from qgis.PyQt.QtWidgets import QLabel, QTextEdit
 from qgis.utils import iface
 
 FOLDER, NAME, ODD = Path(os.environ["FOLDER"]), "pipe_outlook", os.environ["ODD"]
-REGISTRY = QgsApplication.processingRegistry()
+REGISTRY, DIALOGS = QgsApplication.processingRegistry(), []
 
 
 def wait_until(condition, seconds=120):
@@ -77,6 +77,7 @@ def tools():
 
 def run_in_dialog(tool, parameters):
     dialog = processing.createAlgorithmDialog(tool, parameters)
+    DIALOGS.append(dialog)
     dialog.show()
     dialog.runButton().click()
     return dialog
@@ -90,7 +91,7 @@ def show_odd_text(menu, found):
     dock = menu.inspector
     wait_until(lambda: dock.answer)
     found["dock title"] = dock.title.text()
-    layer.selectByIds([next(layer.getFeatures("cond_why like '%<b>%' and last_class > 0")).id()])
+    layer.selectByIds([next(layer.getFeatures("cond_why like '%<u>%' and last_class > 0")).id()])
     wait_until(lambda: dock.answer)
     settle()
     labels = [label for label in dock.findChildren(QLabel) if label.isVisible()]
@@ -118,6 +119,7 @@ def tour():
     menu = utils.plugins[NAME].menu
     show_odd_text(menu, found)
     sys.modules[f"{NAME}.ui.setup"].show_setup(iface)
+    gc.collect()
     sys.modules[f"{NAME}.ui.menu"].open_copy(sys.modules[f"{NAME}.processing_provider.chains"].chain_files()[0])
     (builder,) = shown(QgsModelDesignerDialog)
     menu.inspector.layer.selectAll()
@@ -130,7 +132,7 @@ def tour():
     start()
     found["builder"].append(builder.model().canExecute()[0])
     town = {"SIZE": 400_000, "OUTPUT": str(FOLDER / "big.gpkg")}
-    dialog = run_in_dialog("pipeoutlook:createexampledata", town)
+    run_in_dialog("pipeoutlook:createexampledata", town)
     wait_until(lambda: any(task.progress() for task in QgsApplication.taskManager().activeTasks()))
     assert utils.unloadPlugin(NAME)
     found["after a run"] = traces()
@@ -143,11 +145,10 @@ def tour():
         for key, value in town.items():
             step.addParameterSources(key, [QgsProcessingModelChildParameterSource.fromStaticValue(value)])
         model.addChildAlgorithm(step)
-    dialog = run_in_dialog(model, {})
+    run_in_dialog(model, {})
     wait_until(lambda: any(task.progress() for task in QgsApplication.taskManager().activeTasks()))
     assert utils.unloadPlugin(NAME)
     found["after a model"] = traces()
-    del dialog
 
     start().example()._prepare(FOLDER / "example")
     assert QgsApplication.taskManager().activeTasks()
@@ -155,6 +156,10 @@ def tour():
     found["after the example"] = traces()
 
     start()
+    found["tools"].append(tools())
+    twin = sys.modules[NAME].classFactory(iface)
+    twin.initGui()
+    found["twin"] = iface.messageBar().currentItem().text()
     found["tools"].append(tools())
     processing.run("pipeoutlook:createexampledata", {"SIZE": 200, "METERS": 50, "OUTPUT": str(FOLDER / "small.gpkg")})
     return found

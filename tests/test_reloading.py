@@ -54,6 +54,7 @@ def test_there_was_something_to_leave_behind(found):
 
 def test_a_reloaded_plugin_has_all_its_tools_and_a_stopped_run_saves_nothing(found):
     assert min(found["tools"]) == max(found["tools"]) > 10
+    assert "installed twice" in found["twin"]
     assert found["builder"] == [False, True]
     assert "small.gpkg" in found["files"]
     assert "big.gpkg" not in found["files"]

@@ -33,14 +33,14 @@ def made(town_file, tmp_path_factory):
     sewers, mains, meters = odd_inputs(town_file, folder)
     sewers["CLASSES"] = re.sub(r"\d", lambda grade: grade[0] + ODD, sewers["CLASSES"])
 
-    def make(tool, inputs, output="gpkg"):
+    def make(tool, inputs):
         feedback, stem = QgsProcessingFeedback(), folder / f"{tool} {FILE}"
-        outputs = {"OUTPUT": f"{stem}.{output}", "REPORT": f"{stem}.html", "OUTPUT_MODEL": f"{stem}.pipemodel"}
+        outputs = {"OUTPUT": f"{stem}.gpkg", "REPORT": f"{stem}.html", "OUTPUT_MODEL": f"{stem}.pipemodel"}
         found[tool] = run(tool, inputs | outputs | {"PREFIX": "é_"}, feedback) | {"log": feedback.htmlLog()}
         return found[tool]
 
     model = make("trainconditionmodel", sewers | {"METHOD": "gompitz"})["OUTPUT_MODEL"]
-    make("compareconditionmodels", sewers | {"TREES": 5}, "csv")
+    make("compareconditionmodels", sewers | {"TREES": 5})
     layers = {"PIPES": sewers["PIPES"], "INSPECTIONS": sewers["INSPECTIONS"], "MODEL": model}
     predicted = {"INPUT": make("predictsewercondition", layers)["OUTPUT"], "CONSEQUENCE": "depth" + ODD}
     make("scorerisk", predicted)
@@ -56,19 +56,20 @@ def test_reports_show_the_text_and_obey_none_of_it(made):
         with open(results["REPORT"], encoding="utf-8") as file:
             page = Page(file.read())
         assert NAME in page.text or ODD in page.text or FILE in page.text, tool
-        assert "b" not in page.tags, tool
+        assert "u" not in page.tags, tool
         for image in page.images:
             ElementTree.fromstring(base64.b64decode(image.removeprefix("data:image/svg+xml;base64,"), validate=True))
 
 
 def test_logs_obey_none_of_it(made):
     pages = [Page(results["log"]) for results in made.values()]
-    assert not {"b", "img"} & {tag for page in pages for tag in page.tags}
-    assert sum("<b>" in page.text for page in pages) >= 4
+    assert not {"u", "img"} & {tag for page in pages for tag in page.tags}
+    assert sum("<u>" in page.text for page in pages) >= 4
 
 
 def test_styles_draw_every_feature(made):
-    layers = [QgsVectorLayer(r["OUTPUT"]) for r in made.values() if r.get("OUTPUT", "").endswith(".gpkg")]
+    layers = [QgsVectorLayer(results.get("OUTPUT", "")) for results in made.values()]
+    layers = [layer for layer in layers if layer.isSpatial()]
     assert len(layers) == 6
     for layer in layers:
         renderer, context = layer.renderer().clone(), QgsRenderContext()

@@ -24,6 +24,13 @@ class Series:
     y: Numbers
     below: Numbers = ()
 
+    def __post_init__(self) -> None:
+        # An error while painting would come back with every repaint.
+        drawn = [y for y in (*self.y, *self.below) if not (math.isnan(y) and self.style in ("line", "dashed"))]
+        lengths = {len(self.x), len(self.y), len(self.below if self.style == "area" else self.y)}
+        if len(lengths) > 1 or not all(map(math.isfinite, drawn)):
+            raise ValueError("the curve cannot be drawn")
+
 
 @dataclass(frozen=True)
 class Event:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsProject, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
@@ -13,6 +14,9 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 from ..modelling.fields.ownership import prefixes
 from ..processing_provider.curve_store import SUFFIX, curve_files
 from .inspector_pages import TOPICS, Page, Topic
+
+if TYPE_CHECKING:
+    from ..modelling.curve_file import Arrays, Values
 
 _MODELLING = f"{__name__.rsplit('.', 2)[0]}.modelling"
 # What the sewer curves import takes over a second at once. Between these steps, QGIS can answer the user.
@@ -42,6 +46,19 @@ def results_in(layer: QgsVectorLayer) -> list[Result]:
 
 def file_of(layer: Any) -> str:
     return str(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("path") or "")
+
+
+def find_page(
+    paths: Sequence[Path], module: ModuleType, topic: Topic, values: "Values"
+) -> tuple[Page | None, list[Path]]:
+    """The page with its curve, and the files that could not be read. A curve that cannot be drawn is damaged too."""
+    from ..modelling.curve_file import search
+
+    def find(arrays: "Arrays", values: "Values") -> Page | None:
+        curve = module.find(arrays, values)
+        return None if curve is None else topic.page(values, curve)
+
+    return search(paths, module.KIND, find, values)
 
 
 class Lookup(QObject):
@@ -96,13 +113,13 @@ class Lookup(QObject):
         if self.modules:
             self.timer.start(0)
             return
-        from ..modelling.curve_file import Values, search
+        from ..modelling.curve_file import Values
 
-        values, files = Values(self.attributes, self.result.prefix), self.files
+        values, files, topic = Values(self.attributes, self.result.prefix), self.files, self.result.topic
         if not values.text(module.NEEDS):
             self._answer(None, "")
             return
-        self.pending = self.worker.submit(lambda: search(curve_files(*files), module.KIND, module.find, values))
+        self.pending = self.worker.submit(lambda: find_page(curve_files(*files), module, topic, values))
         self.pending.add_done_callback(self._searched.emit)
 
     def _finish(self, search: Future[Any]) -> None:
@@ -111,8 +128,8 @@ class Lookup(QObject):
             if error := search.exception():
                 self._answer(None, self.tr("The curve could not be worked out: {error}").format(error=error))
             else:
-                curve, unreadable = search.result()
-                self._answer(curve, "" if curve else self._why_none(unreadable))
+                page, unreadable = search.result()
+                self._answer(page, "" if page else self._why_none(unreadable))
 
     def _why_none(self, unreadable: Sequence[Path]) -> str:
         own = Path(self.files[0])
@@ -128,11 +145,12 @@ class Lookup(QObject):
             "the tool again."
         ).format(suffix=SUFFIX)
 
-    def _answer(self, curve: Any, problem: str) -> None:
+    def _answer(self, page: Page | None, problem: str) -> None:
+        """Without a page, it shows the fields alone."""
         try:
             from ..modelling.curve_file import Values
         except ImportError:
             self.answered.emit(Answer(None, problem))
         else:
-            page = self.result.topic.page(Values(self.attributes, self.result.prefix), curve)
+            page = page or self.result.topic.page(Values(self.attributes, self.result.prefix), None)
             self.answered.emit(Answer(page, problem))

@@ -3,12 +3,14 @@
 from typing import Any
 
 from qgis.core import Qgis
-from qgis.PyQt.QtWidgets import QDialog, QPushButton, QWidget
+from qgis.PyQt.QtWidgets import QDialog, QPushButton
 
 from ..processing_provider import libraries
 from ..processing_provider.translation import tr
 
 _DIALOG, _OFFER = "pipe_outlook_setup", "pipe_outlook_setup_offer"
+# Its parent keeps only its Qt half alive. The garbage collector would take the rest, in mid-installation too.
+_dialogs: list[Any] = []
 
 
 def show_setup(iface: Any) -> QDialog:
@@ -16,7 +18,9 @@ def show_setup(iface: Any) -> QDialog:
     from .setup_dialog import SetupDialog
 
     withdraw_message(iface, _OFFER)
-    dialog = iface.mainWindow().findChild(QDialog, _DIALOG) or SetupDialog(iface)
+    if not _dialogs:
+        _dialogs.append(SetupDialog(iface))
+    dialog = _dialogs[0]
     dialog.setObjectName(_DIALOG)
     dialog.refresh()
     dialog.show()
@@ -42,7 +46,8 @@ def offer_setup(iface: Any) -> None:
 def remove_setup(iface: Any) -> None:
     """For when the plugin is unloaded."""
     withdraw_message(iface, _OFFER)
-    if dialog := iface.mainWindow().findChild(QWidget, _DIALOG):
+    if _dialogs:
+        dialog = _dialogs.pop()
         dialog.stop()
         dialog.setObjectName("")
         dialog.deleteLater()

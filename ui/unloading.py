@@ -11,12 +11,10 @@ def stop_runs(provider: QgsProcessingProvider) -> None:
     """Cancels the runs of the tools and of models that use them, waits for them, and closes their dialogs."""
     prefix = f"{provider.id()}:"
     dialogs = [found for found in _windows(QgsProcessingAlgorithmDialogBase) if _uses(found.algorithm(), prefix)]
-    tools = [*provider.algorithms(), *(dialog.algorithm() for dialog in dialogs)]
-    # A task tells nothing of its algorithm but the title.
-    titles = {QgsProcessingAlgRunnerTask.tr("Executing “%1”").replace("%1", tool.displayName()) for tool in tools}
+    titles = {tool.displayName() for tool in (*provider.algorithms(), *(dialog.algorithm() for dialog in dialogs))}
     for dialog in dialogs:
         dialog.cancelButton().click()
-    while tasks := [task for task in QgsApplication.taskManager().activeTasks() if task.description() in titles]:
+    while tasks := _running(titles):
         for task in tasks:
             task.cancel()
         # A model's steps begin and end on the main thread.
@@ -36,6 +34,16 @@ def relink_models(provider_id: str) -> None:
     for builder in _windows(QgsModelDesignerDialog):
         for step, tool in _steps(builder.model(), prefix).items():
             builder.model().childAlgorithm(step).setAlgorithmId(tool)
+
+
+def _running(titles: set[str]) -> list[Any]:
+    """A task tells nothing of its algorithm but the title, within a sentence in the user's language."""
+    return [
+        task
+        for task in QgsApplication.taskManager().activeTasks()
+        if isinstance(task, QgsProcessingAlgRunnerTask)
+        and any(title in task.description() for title in titles if title)
+    ]
 
 
 def _windows(kind: type) -> list[Any]:
