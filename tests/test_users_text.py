@@ -45,7 +45,7 @@ def made(town_file, tmp_path_factory):
     predicted = {"INPUT": make("predictsewercondition", layers)["OUTPUT"], "CONSEQUENCE": "depth" + ODD}
     make("scorerisk", predicted)
     make("planinspections", predicted | {"KM_PER_YEAR": 3, "GROUP_BY": "soil" + ODD})
-    make("planrenewals", layers | {"COST": "1000", "BUDGETS": "20000", "YEARS": 5, "GROUP_BY": "soil" + ODD})
+    make("planrenewals", layers | {"COST": "1000", "BUDGETS": "400000", "YEARS": 5, "GROUP_BY": "soil" + ODD})
     make("predictfailure", mains)
     make("profilemeters", meters | {"CLUSTERS": 3})
     return found
