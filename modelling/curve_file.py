@@ -15,7 +15,6 @@ import numpy as np
 from .archives import array_at, open_zip, read_member
 from .arrays import Ints
 from .files import replacing
-from .limits import MAX_MODEL_BYTES
 
 VERSION = 1
 Arrays = Mapping[str, Any]
@@ -56,11 +55,11 @@ class Values:
 class _Members(dict[str, Any]):
     """Each array is read when first asked for. numpy's own reader would believe any shape, and skip the checksum."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
+    def __init__(self, archive: zipfile.ZipFile, file_size: int) -> None:
+        self.archive, self.file_size = archive, file_size
 
     def __missing__(self, name: str) -> Any:
-        data = read_member(self.archive, f"{name}.npy", MAX_MODEL_BYTES)
+        data = read_member(self.archive, f"{name}.npy", self.file_size)
         header = io.BytesIO(data[:_LONGEST_HEADER])
         np.lib.format.read_magic(header)
         shape, by_column, dtype = np.lib.format.read_array_header_1_0(header)
@@ -85,7 +84,7 @@ def search(
     for path in paths:
         try:
             with open_zip(path) as archive, np.errstate(all="ignore"):
-                arrays = _Members(archive)
+                arrays = _Members(archive, path.stat().st_size)
                 if arrays["version"] != VERSION:
                     unreadable.append(path)
                 elif arrays["kind"] == kind and (found := find(arrays, values)) is not None:

@@ -86,14 +86,15 @@ class _Cache:
 
 def _ingredients(value: Any, callers: tuple[Any, ...] = ()) -> Any:
     """All that is compiled into a kernel: its code, the constants that it reads and the kernels that it calls."""
-    value = getattr(value, "py_func", value)
+    # The Python function behind a kernel or an intrinsic.
+    value = getattr(value, "__wrapped__", value)
     if isinstance(value, FunctionType) and value not in callers:
         names = _names(value.__code__)
         modules = [found for name in names if isinstance(found := value.__globals__.get(name), ModuleType)]
         package = value.__module__.partition(".")[0]
         scopes = [value.__globals__, *(vars(found) for found in modules if found.__name__.startswith(package))]
         used = [scope[name] for scope in scopes for name in names if name in scope]
-        parts = [value.__code__, value.__defaults__, *used]
+        parts = [value.__code__, value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ()), *used]
         return [_ingredients(part, (*callers, value)) for part in parts]
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, value.co_varnames, _ingredients(value.co_consts)

@@ -166,6 +166,7 @@ def tour_the_example():
     (FOLDER / "my example").rename(FOLDER / "moved")
     iface.addProject(str(FOLDER / "moved" / name))
     found["reopened"] = {job: inspect(project.mapLayer(ids[job]), JOBS[job][2]) for job in JOBS}
+    project.write(str(FOLDER / "saved elsewhere.qgz"))
     found["tools after"] = choose("Run on the example", "Train")
     (dialog,) = shown(processing.gui.AlgorithmDialog.AlgorithmDialog)
     dialog.resize(900, 720)

@@ -19,6 +19,7 @@ from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.demo.meters import meter_inputs
 from pipe_outlook.tools.demo.sewers import training_inputs
 from pipe_outlook.tools.headless import read_frame, run, run_qgis_process
+from pipe_outlook.ui.inspector import _name_of
 from pipe_outlook.ui.inspector_chart import ChartView, round_step
 from pipe_outlook.ui.inspector_lookup import Lookup, results_in
 
@@ -200,3 +201,7 @@ def test_any_id_is_found_again(ids):
 @given(st.floats(1e-3, 1e9), st.integers(2, 8))
 def test_an_axis_has_neither_too_many_ticks_nor_too_few(span, most):
     assert span / most <= round_step(span, most) * (1 + 1e-9) <= 2.51 * span / most
+
+
+def test_a_feature_is_named_by_its_own_id():
+    assert _name_of({"OBJECTID": 4, "laid": 1965, "valid": "yes", "FACILITYID": "S17"}, 4) == "FACILITYID S17"

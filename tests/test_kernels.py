@@ -1,12 +1,15 @@
 """The cache of compiled kernels, in a small package that has a copy of the decorator."""
 
+import importlib
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from pipe_outlook import modelling
 from pipe_outlook.modelling import kernels
 
 INNER = """
@@ -84,3 +87,10 @@ def test_a_folder_that_cannot_be_written_is_passed_over(package):
 
 def test_the_plugin_offers_its_profile(qgis):
     assert kernels.FOLDERS[1].is_relative_to(qgis.qgisSettingsDirPath())
+
+
+def test_no_kernel_depends_on_something_that_differs_at_each_start():
+    for found in pkgutil.walk_packages(modelling.__path__, f"{modelling.__name__}."):
+        for name, member in vars(importlib.import_module(found.name)).items():
+            if hasattr(member, "py_func"):
+                assert " at 0x" not in repr(kernels._ingredients(member)), name

@@ -78,3 +78,13 @@ def test_a_library_that_does_not_load_points_to_the_dialog(qgis, monkeypatch, tm
     monkeypatch.setitem(sys.modules, "pipe_outlook.modelling.example", None)
     with pytest.raises(QgsProcessingException, match=r"could not be loaded.*Set up libraries"):
         run("createexampledata", SMALL | {"OUTPUT": str(tmp_path / "town.gpkg")})
+
+
+def test_a_library_of_which_only_the_record_is_left_is_installed_again(tmp_path, monkeypatch):
+    ghost = install_libraries.Library("ghost", "ghost", "1.0")
+    (tmp_path / "ghost-1.2.dist-info").mkdir()
+    (tmp_path / "ghost-1.2.dist-info" / "METADATA").write_text("Metadata-Version: 2.1\nName: ghost\nVersion: 1.2\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(install_libraries, "required", lambda: [ghost])
+    assert install_libraries._plan([ghost], tmp_path, ["--no-index"]) == ["ghost==1.2"]
