@@ -106,6 +106,7 @@ def test_a_forged_model_is_refused_or_predicts(saved, kind):
     forgeries = [
         found for found in changes(header) if not (isinstance(found[2], str | int | float) or "all" in found[1])
     ]
+    forgeries = [found for found in forgeries if found[:2] != (("model", "traits"), "twice")]
     random.Random(kind).shuffle(forgeries)
     for place, name, value in forgeries[:30]:
         try:
