@@ -1,8 +1,8 @@
 """What a sewer prediction keeps for the inspector, and one pipe's curve made from it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, cast
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,13 @@ from .columns import Table
 from .columns.column import as_text, find_field
 from .curve_file import Arrays, Values, pack_texts, rows_named
 from .limits import MAX_AGE, MAX_CLASSES, MAX_YEARS_AHEAD, MIN_CLASSES
-from .progress import Progress
 from .sewer import ConditionModel, Prediction, predict
 from .sewer.boosted import Boosted, BoostedCurves
 from .sewer.forecast import NEVER, forecast
 from .sewer.forest import Forest, ForestCurves
 from .sewer.gompitz import GompitzCurves
-from .sewer.method import AGES, Curves, Method
-from .sewer.sample import Pipes, Sample, class_probabilities
+from .sewer.method import AGES, Curves
+from .sewer.sample import class_probabilities
 from .trees import Trees
 
 KIND = "sewer"
@@ -53,27 +52,6 @@ class SewerCurve:
     all_inspections: bool
 
 
-class _Witness:
-    """A method that notes the inspections it is given and the curves it gives, so that neither is worked out twice."""
-
-    def __init__(self, method: Method) -> None:
-        self.method = method
-
-    def informed_by(self, evidence: Sample, progress: Progress) -> Callable[[Pipes], Curves]:
-        self.evidence, self.parts = evidence, dict[int, dict[str, Any]]()
-        curves_of = self.method.informed_by(evidence, progress)
-
-        def noted(pipes: Pipes) -> Curves:
-            curves = curves_of(pipes)
-            self.form = type(curves).__name__
-            self.parts[min(pipes.values.index[:1], default=0)] = {
-                name: getattr(curves, name) for name in _PER_PIPE[self.form]
-            }
-            return curves
-
-        return noted
-
-
 def predict_with_curves(
     model: ConditionModel,
     pipes: pd.DataFrame,
@@ -82,15 +60,19 @@ def predict_with_curves(
     **options: Any,
 ) -> tuple[Prediction, Arrays]:
     """`sewer.predict`, and the arrays of its curve file."""
-    witness = _Witness(model.method)
-    prediction = predict(replace(model, method=cast(Any, witness)), pipes, inspections, field_map=field_map, **options)
-    outlook, evidence, method = replace(prediction.outlook, model=model), witness.evidence, model.method
-    parts = [witness.parts[start] for start in sorted(witness.parts)]
+    kept: dict[int, dict[str, Any]] = {}
+    method, form = model.method, f"{type(model.method).__name__}Curves"
+
+    def keep(part: slice, curves: Curves) -> None:
+        kept[part.start] = {name: getattr(curves, name) for name in _PER_PIPE[form]}
+
+    prediction = predict(model, pipes, inspections, field_map=field_map, on_curves=keep, **options)
+    outlook, evidence, parts = prediction.outlook, prediction.outlook.evidence, [kept[start] for start in sorted(kept)]
     id_field = model.network_fields.pipe_id and Table.of(pipes, "PIPES", field_map).find(model.network_fields.pipe_id)
     arrays = {
         "base_year": outlook.year,
         "classes": np.array(model.classes.names),
-        "form": witness.form,
+        "form": form,
         "id_field": id_field or "",
         "ids": pack_texts(outlook.network.labels[outlook.rows].tolist() if id_field else []),
         "p_poor": prediction.worse[:, 0, -1].astype(np.float32),
@@ -108,7 +90,7 @@ def predict_with_curves(
         arrays["by_age"] = method.curve.by_age
     elif isinstance(method, Forest):
         arrays |= {f"trees_{name}": value for name, value in vars(method.trees).items()} | {"oldest": method.oldest}
-    return replace(prediction, outlook=outlook), arrays
+    return prediction, arrays
 
 
 def find(arrays: Arrays, values: Values) -> SewerCurve | None:

@@ -11,6 +11,8 @@ from .coding import Codes
 from .kernels import kernel
 
 _BLOCK = 256
+# Far beyond any grown tree. A forged one could be a single chain, which every row would walk.
+_DEEPEST = 1000
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,19 @@ class Trees:
             and ((self.feature >= 0) & (self.feature < self.features)).all()
             and ((self.children > own).all(axis=1) | (self.children == own).all(axis=1)).all()
             and (self.children < nodes).all()
-            and (np.bincount(self.children[self.children > own], minlength=1) <= 1).all()
+            and (np.bincount(np.r_[self.roots, self.children[self.children > own]], minlength=1) <= 1).all()
+            and self._is_shallow()
         )
         if not sound:
             raise ValueError("the trees are not sound")
+
+    def _is_shallow(self) -> bool:
+        level = self.roots
+        for _ in range(_DEEPEST if len(self.value) > _DEEPEST else 0):
+            level = self.children[level[self.children[level, 0] != level]].ravel()
+            if not len(level):
+                return True
+        return len(self.value) <= _DEEPEST
 
     @classmethod
     def joined(cls, features: int, outputs: int, trees: Sequence[tuple[Ints, Ints, Ints, Floats]]) -> "Trees":

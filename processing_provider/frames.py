@@ -22,6 +22,7 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 from ..modelling.columns.column import find_field
 from ..modelling.errors import InputError
 from ..modelling.geometry import GEOMETRY
+from ..modelling.limits import refuse_too_many_rows
 from ..modelling.progress import Progress
 from .bulk_read import Coded, stored_batches
 from .garbage import garbage_collection_paused
@@ -53,6 +54,7 @@ def read_layer(
     keep_features: bool = False,
 ) -> Layer:
     """The named fields that exist and, given a `crs` in metres, the geometry in it."""
+    refuse_too_many_rows(source.name, source.count)
     all_names = source.fields.names()
     # Whether a field named fid can be the output's key depends on its values.
     asked = [*names, "fid"] if keep_features else names
@@ -81,7 +83,9 @@ def read_layer(
                 shapes.append(shapes_of(wkb, transform))
             except QgsCsException:
                 raise source.misplaced() from None
-            progress.update(min((done := done + len(batch_ids)) / max(source.count, 1), 1))
+            # Some layers cannot tell their count beforehand.
+            refuse_too_many_rows(source.name, done := done + len(batch_ids))
+            progress.update(min(done / max(source.count, 1), 1))
     data = {}
     for field in fields:
         progress.check()

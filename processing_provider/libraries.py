@@ -12,23 +12,12 @@ from qgis.core import QgsApplication
 
 from .. import install_libraries
 from ..install_libraries import Library, put_in_place, python_tag, required
-from ..modelling import kernels
 from .translation import tr
-
-
-def _in_profile() -> Path:
-    return Path(QgsApplication.qgisSettingsDirPath()).absolute() / "pipe_outlook"
 
 
 def folder() -> Path:
     """Outside the plugin's own folder, which QGIS deletes at each upgrade."""
-    return _in_profile() / "libraries" / python_tag()
-
-
-def keep_kernels_in_profile() -> None:
-    """For when the plugin's own folder is read-only."""
-    if (place := _in_profile() / "kernels") not in kernels.FOLDERS:
-        kernels.FOLDERS.append(place)
+    return Path(QgsApplication.qgisSettingsDirPath()).absolute() / "pipe_outlook" / "libraries" / python_tag()
 
 
 def activate() -> None:

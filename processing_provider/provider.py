@@ -32,7 +32,6 @@ class Provider(QgsProcessingProvider):
 
     def loadAlgorithms(self) -> None:
         libraries.activate()
-        libraries.keep_kernels_in_profile()
         for found in pkgutil.iter_modules(algorithms.__path__):
             module = importlib.import_module(f".{found.name}", algorithms.__name__)
             for member in vars(module).values():

@@ -17,6 +17,7 @@ from qgis.core import (
 from ..modelling.errors import InputError
 from ..modelling.fields import Field
 from ..modelling.files import replacing
+from ..modelling.limits import refuse_too_many_rows
 from ..modelling.progress import Progress
 from .guard import Place, place_of_destination, place_of_file
 from .sources import Source
@@ -41,6 +42,8 @@ class Run:
         for definition in algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
             if kind == "source" and (source := Source.open(algorithm, parameters, name, context)):
+                if name != "READINGS":
+                    refuse_too_many_rows(source.name, source.count)
                 self.layers[name] = source
                 self.origins += source.places
                 self.warn(source.remarks)
@@ -81,6 +84,9 @@ class Run:
 
     def decimals(self, name: str) -> list[float]:
         try:
+            # Spaces may only group thousands: 500000 1000000 is no one number.
+            if any(re.search(r"\d{4}\s+\d|\d\s+(?!\d{3}(?!\d))\d", item) for item in self.items(name)):
+                raise ValueError
             return [float("".join(item.split()).replace(",", ".")) for item in self.items(name)]
         except ValueError:
             raise InputError(f"{name} must be numbers with commas between them, not '{self.text(name)}'.") from None
@@ -118,6 +124,8 @@ class Run:
         pairs = [[side.strip() for side in item.split("=")] for item in self.items("FIELD_MAP")]
         if any(len(pair) != 2 or not all(pair) for pair in pairs):
             raise InputError(f"FIELD_MAP must read old=new;old=new, not '{self.text('FIELD_MAP')}'.")
+        if len({old.casefold() for old, _ in pairs}) < len({(old.casefold(), new.casefold()) for old, new in pairs}):
+            raise InputError(f"FIELD_MAP gives one field two new names: '{self.text('FIELD_MAP')}'.")
         return {pair[0]: pair[1] for pair in pairs}
 
     def prefix(self) -> str:

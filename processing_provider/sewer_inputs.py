@@ -89,6 +89,7 @@ def training_parameters(method: Sequence[p.Parameter]) -> list[p.Parameter]:
 def read_training_inputs(run: Run, method: str, progress: Progress) -> dict[str, Any]:
     """The arguments of `sewer.train` and `sewer.compare`."""
     from ..modelling.sewer import InspectionFields, Settings
+    from ..modelling.sewer.classes import Classes
     from .frames import read_layer
 
     network = read_network_fields(run)
@@ -108,6 +109,9 @@ def read_training_inputs(run: Run, method: str, progress: Progress) -> dict[str,
         initial_covariates=run.fields("INITIAL_COVARIATES"),
         rate_covariates=run.fields("RATE_COVARIATES"),
     )
+    # A slip here should not wait for the layers to be read.
+    if run.text("CLASSES", "|").strip():
+        Classes.parse(run.text("CLASSES", "|"))
     pipes, graded = run.layers["PIPES"], run.layers["INSPECTIONS"]
     one_layer = pipes.is_same_layer(graded)
     names = [*network.names(), *settings.cohorts, *settings.initial_covariates, *settings.rate_covariates]

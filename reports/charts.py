@@ -33,17 +33,20 @@ def new_chart(x_label: str, y_label: str, percent: str = "", wide: bool = False)
 
 def label(text: str) -> str:
     """Users' text, which matplotlib would otherwise read as a formula, hide, or let run off the chart."""
+    # A control character would make the image no XML, and so blank.
+    text = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
     short = text if len(text) <= 20 else text[:19] + "…"
     return short.replace("$", r"\$").lstrip("_")
 
 
 def image(axes: Axes, legend_columns: int = 3) -> str:
     """The chart as an SVG data address, with a legend above it if anything is labelled."""
-    if axes.get_legend_handles_labels()[0]:
+    if names := axes.get_legend_handles_labels()[1]:
         axes.legend(
             loc="lower left",
             bbox_to_anchor=(-0.02, 1),
-            ncols=legend_columns,
+            # More long names than this run off the chart.
+            ncols=min(legend_columns, 4) if sum(map(len, names)) > 70 else legend_columns,
             frameon=False,
             fontsize=9,
             columnspacing=1.2,

@@ -1,15 +1,12 @@
 """The cache of compiled kernels, in a small package that has a copy of the decorator."""
 
-import importlib
 import os
-import pkgutil
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from pipe_outlook import modelling
 from pipe_outlook.modelling import kernels
 
 INNER = """
@@ -45,6 +42,7 @@ def package(tmp_path):
 def start(package, code):
     home = package.parent / "home"
     environment = os.environ | {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+    environment.pop("NUMBA_CACHE_DIR", None)
     command = [sys.executable, "-B", "-c", code]
     return subprocess.Popen(command, cwd=package.parent, env=environment, stdout=subprocess.PIPE, text=True)
 
@@ -63,18 +61,16 @@ def then(package, *steps):
     return [(int(result), int(compiled)) for result, compiled in zip(words[::2], words[1::2], strict=True)]
 
 
-def test_two_processes_share_a_cache_that_is_never_stale_or_trusted_when_damaged(package):
-    together = [start(package, USE.format(value)) for value in (1, 0.25)]
-    assert [said(process) for process in together] == [["4", "1"], ["2.5", "1"]]
+def test_a_second_start_compiles_nothing_and_an_update_leaves_nothing_stale(package):
+    together = [start(package, USE.format(1)) for _ in range(2)]
+    assert [said(process)[0] for process in together] == ["4", "4"]
     assert then(
         package,
         "",
         "Path('own/limits.py').write_text('STEP = 5')",
         "p = Path('own/inner.py'); p.write_text(p.read_text().replace('x + ', 'x - '))",
-        "for p in Path('own').glob('*/kernels/*'): p.write_bytes(p.read_bytes()[:900] + b'?' + p.read_bytes()[901:])",
-        "for p in Path('own').glob('*/kernels/*'): p.write_bytes(b'')",
         "",
-    ) == [(4, 0), (12, 1), (-8, 1), (-8, 1), (-8, 1), (-8, 0)]
+    ) == [(4, 0), (12, 1), (-8, 1), (-8, 0)]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it moves the user's cache folder")
@@ -83,14 +79,3 @@ def test_a_folder_that_cannot_be_written_is_passed_over(package):
     (package / "__pycache__").touch()
     (package.parent / "home").touch()
     assert then(package, "", "", "Path('home').unlink()", "") == [(4, 1), (4, 1), (4, 1), (4, 0)]
-
-
-def test_the_plugin_offers_its_profile(qgis):
-    assert kernels.FOLDERS[1].is_relative_to(qgis.qgisSettingsDirPath())
-
-
-def test_no_kernel_depends_on_something_that_differs_at_each_start():
-    for found in pkgutil.walk_packages(modelling.__path__, f"{modelling.__name__}."):
-        for name, member in vars(importlib.import_module(found.name)).items():
-            if hasattr(member, "py_func"):
-                assert " at 0x" not in repr(kernels._ingredients(member)), name

@@ -106,7 +106,6 @@ def test_a_forged_model_is_refused_or_predicts(saved, kind):
     forgeries = [
         found for found in changes(header) if not (isinstance(found[2], str | int | float) or "all" in found[1])
     ]
-    forgeries = [found for found in forgeries if found[:2] != (("model", "traits"), "twice")]
     random.Random(kind).shuffle(forgeries)
     for place, name, value in forgeries[:30]:
         try:
@@ -147,3 +146,20 @@ def test_a_missing_file_and_a_blocked_path_get_clear_errors(saved):
         ConditionModel.load(saved / "nothing")
     with pytest.raises(InputError, match="could not be written"):
         trained().model.save(saved / BOOSTED / "model")
+
+
+def test_parts_that_would_mislead_a_kernel_are_refused(saved):
+    header = unpacked(saved / BOOSTED)
+    method, heard = header["model"]["method"], header["model"]["method"]["correction"]
+    narrow = heard | {
+        "weights": heard["weights"][:, :1],
+        "trees": heard["trees"] | {"value": heard["trees"]["value"][:, :1]},
+    }
+    again = method["trees"] | {"roots": np.zeros(100_000, "<i4")}
+    nodes = np.arange(4001, dtype="<i4")
+    inner = (nodes % 2 == 0) & (nodes < 4000)
+    chain = {"roots": nodes[:1], "feature": 0 * nodes, "cut": 0 * nodes, "value": np.zeros((4001, 2), "<f4")}
+    chain["children"] = np.c_[nodes + inner, nodes + 2 * inner].astype("<i4")
+    for name, part in (("correction", narrow), ("trees", again), ("trees", method["trees"] | chain)):
+        with pytest.raises(InputError, match="the trees"):
+            ConditionModel.load(pack(changed(header, ["model", "method", name], part), saved / "forged"))

@@ -11,7 +11,6 @@ from installs import ROOT
 from odd_town import NAME, ODD, odd_inputs
 
 from pipe_outlook.install_libraries import python_tag
-from pipe_outlook.modelling.kernels import FOLDERS
 from pipe_outlook.tools.desktop import desktop_command, new_profile
 from pipe_outlook.tools.headless import run
 from pipe_outlook.tools.package import build
@@ -27,8 +26,6 @@ def found(town_file, tmp_path_factory):
     profile = new_profile(folder / "Zoë's données 水")
     shutil.unpack_archive(build(folder, {}), profile / "python" / "plugins")
     (profile / "pipe_outlook" / "libraries" / python_tag()).mkdir(parents=True)
-    if FOLDERS[0].is_dir():
-        shutil.copytree(FOLDERS[0], profile / "pipe_outlook" / "kernels")
     others = [
         entry for entry in os.environ["PYTHONPATH"].split(os.pathsep) if Path(entry, "pipe_outlook").resolve() != ROOT
     ]

@@ -9,13 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from qgis.core import QgsProcessingException
-from towns import trained
+from towns import town, train_on, trained
 
 from pipe_outlook.modelling import limits
 from pipe_outlook.modelling.columns import Table
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.horizons import read_horizons
 from pipe_outlook.modelling.sewer.classes import Classes
+from pipe_outlook.processing_provider import frames
+from pipe_outlook.tools.demo.sewers import training_inputs
 from pipe_outlook.tools.headless import run
 
 PIECES = [*"0125|||,,;;.. -=\n\t\0e_%{}$\\'\"²٣½ß", "..", "10", "nan", "inf", "1e999", "9" * 5000, "good"]
@@ -67,6 +69,20 @@ def stopped_plan(town_file, tmp_path_factory):
     return layers | {"MODEL": str(model), "COST": "1", "BUDGETS": "1", "OUTPUT": "TEMPORARY_OUTPUT"}
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("BUDGETS", "500000 1000000", "BUDGETS"),
+        ("BUDGETS", "500 000\n1 000 000", "BUDGETS"),
+        ("BUDGETS", "500 000; 1 000 000", "This model takes"),
+        ("FIELD_MAP", "a=b;A=c", "two new names"),
+    ],
+)
+def test_what_has_two_meanings_is_refused(stopped_plan, name, text, message):
+    with pytest.raises(QgsProcessingException, match=message):
+        run("planrenewals", stopped_plan | {name: text})
+
+
 @given(st.sampled_from(["BUDGETS", "FIELD_MAP"]), TYPED)
 def test_any_budgets_and_field_map(stopped_plan, name, text):
     with pytest.raises(QgsProcessingException, match=rf"^(Give )?{name}|^This model takes INSPECTIONS"):
@@ -77,3 +93,13 @@ def test_ten_times_a_large_city_is_within_the_limit():
     limits.refuse_too_many_rows("pipes", 2_500_000)
     with pytest.raises(InputError, match="'pipes' has more than 10,000,000 rows"):
         limits.refuse_too_many_rows("pipes", 10_000_001)
+
+
+def test_too_many_rows_are_refused_before_any_layer_is_read(town_file, tmp_path, monkeypatch):
+    pipes, inspections = town().sewers[:100], town().inspections
+    monkeypatch.setattr(limits, "MAX_ROWS", 100)
+    monkeypatch.setattr(frames, "read_layer", None)
+    with pytest.raises(QgsProcessingException, match="'sewers' has more than 100 rows"):
+        run("trainconditionmodel", training_inputs(town_file) | {"OUTPUT_MODEL": str(tmp_path / "model")})
+    with pytest.raises(InputError, match="'INSPECTIONS' has more than 100 rows"):
+        train_on(pipes, inspections)

@@ -9,6 +9,7 @@ import pytest
 from odd_town import FILE, NAME, ODD, odd_inputs
 from qgis.core import QgsProcessingFeedback, QgsRenderContext, QgsVectorLayer
 
+from pipe_outlook.reports.charts import image, label, new_chart
 from pipe_outlook.tools.headless import run
 
 
@@ -58,8 +59,8 @@ def test_reports_show_the_text_and_obey_none_of_it(made):
             page = Page(file.read())
         assert NAME in page.text or ODD in page.text or FILE in page.text, tool
         assert "u" not in page.tags, tool
-        for image in page.images:
-            ElementTree.fromstring(base64.b64decode(image.removeprefix("data:image/svg+xml;base64,"), validate=True))
+        for source in page.images:
+            ElementTree.fromstring(base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"), validate=True))
 
 
 def test_logs_obey_none_of_it(made):
@@ -82,3 +83,9 @@ def test_styles_draw_every_feature(made):
             colours.add(renderer.symbolsForFeature(feature, context)[0].color().name())
         renderer.stopRender(context)
         assert len(colours) > 1
+
+
+def test_a_control_character_does_not_blank_a_chart():
+    axes = new_chart("", "")
+    axes.plot([0, 1], label=label("PVC\x1f\nU"))
+    ElementTree.fromstring(base64.b64decode(image(axes).partition(",")[2]))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Flags, Ints
 from ..errors import InputError, listed
+from ..limits import refuse_too_many_rows
 from ..sheet_layout import UNNAMED
 
 SHAPEFILE_NAME_LENGTH = 10
@@ -115,7 +116,9 @@ class Table:
 
     @classmethod
     def of(cls, frame: pd.DataFrame, fallback: str, renamed: Mapping[str, str] | None = None) -> "Table":
-        return cls(frame, frame.attrs.get("name", fallback), renamed or {})
+        name = frame.attrs.get("name", fallback)
+        refuse_too_many_rows(name, len(frame))
+        return cls(frame, name, renamed or {})
 
     def __len__(self) -> int:
         return len(self.frame)

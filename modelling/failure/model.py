@@ -95,7 +95,12 @@ class FailureModel:
         zero, one, baseline = np.zeros(1, dtype=int), np.ones(1), self.fitted.baseline
         pipe = Lives(zero, zero, zero, zero, one, one, zero > 0, one, values)
         cases = Cases(baseline, pipe, 0, baseline.encode(values), np.zeros((1, 6)), zero, zero)
-        if not (np.isfinite(self.fitted.method.judge(cases).lasting).all() and 0 < self.fitted.scale < np.inf):
+        # In breaks per km and year. The level cannot be fitted to rates that are far from any network's.
+        rates = baseline.rates(pipe, cases.codes) * baseline.ageing[:, :100]
+        sound = (rates < 1e9).all() and len({trait.name for trait in self.traits}) == len(self.traits)
+        if not (
+            sound and np.isfinite(self.fitted.method.judge(cases).lasting).all() and 0 < self.fitted.scale < np.inf
+        ):
             raise ValueError("its parts do not fit together")
 
     def reading(self, network: NetworkFields, log: BreakFields) -> "FailureModel":

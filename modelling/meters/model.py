@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import model_file
 from ..arrays import Flags, Floats, Ints
+from ..fields.meters import MAX_PROFILES
 from ..progress import Progress
 from ..threads import chunks
 from . import dtw
@@ -59,6 +60,9 @@ class ProfileModel:
         shapes = {week.shape for profile in self.profiles for week in (profile.centre, profile.mean)}
         if shapes != {(WEEK_HOURS,)} or (self.types and self.types.weights.shape != (TRAITS + len(self.profiles),)):
             raise ValueError("its parts do not fit together")
+        numbers = [[p.usual_distance + p.spread for p in self.profiles], [self.types.intercept] if self.types else []]
+        if len(self.profiles) > MAX_PROFILES or not np.isfinite(np.concatenate(numbers)).all():
+            raise ValueError("the profiles are not sound")
 
     @property
     def stability(self) -> float:

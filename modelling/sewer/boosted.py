@@ -86,6 +86,12 @@ class Boosted:
         shapes = [(coder.size, outputs) for coder in self.coders]
         if (kinds, ages) != (needed, AGES) or [effect.shape for effect in self.curve.effects] != shapes:
             raise ValueError("the ageing curve is not sound")
+        # numpy would broadcast a single column, past whose end the kernel would then read.
+        heard = self.correction
+        if self.trees.value.shape[1] != outputs or (
+            heard and (heard.weights.shape, heard.trees.value.shape[1]) != ((3, outputs), outputs)
+        ):
+            raise ValueError("the trees do not fit the ageing curve")
 
     @classmethod
     def fit(cls, sample: Sample, traits: list[Trait], settings: Settings, progress: Progress) -> "Boosted":

@@ -55,7 +55,13 @@ class ConditionModel:
         curves = self.method.informed_by(evidence, SILENT)(pipe)
         levels = len(self.classes) - 1
         shapes = curves.worse(zero, zero[:, None]).shape, curves.drivers(zero).shape, self.thresholds.shape
-        if shapes != ((1, 1, levels), (1, len(self.traits) + 2), (levels,)):
+        kinds = {(trait.name, trait.is_category) for trait in self.traits}
+        read = (
+            {(term.trait, bool(term.level)) for term in self.method.terms}
+            if isinstance(self.method, Gompitz)
+            else {(coder.name, coder.is_category) for coder in self.method.coders}
+        )
+        if shapes != ((1, 1, levels), (1, len(self.traits) + 2), (levels,)) or not read <= kinds:
             raise ValueError("its parts do not fit together")
 
     def save(self, path: str | Path) -> None:

@@ -42,9 +42,16 @@ class Outlook:
     last_age: Ints
     last_year: Floats
     curves_of: Callable[[Pipes], Curves]
-    no_evidence: Sample
-    inspections_used: int
+    evidence: Sample
     left_out: list[Count]
+
+    @property
+    def no_evidence(self) -> Sample:
+        return self.evidence.take(slice(0))
+
+    @property
+    def inspections_used(self) -> int:
+        return len(self.evidence)
 
     @property
     def counted(self) -> Flags:
@@ -149,8 +156,7 @@ def prepare_outlook(
         last_age=last_age,
         last_year=np.where(undated, np.nan, last_year),
         curves_of=model.method.informed_by(sample, progress.part(0.7, 1)),
-        no_evidence=sample.take(slice(0)),
-        inspections_used=len(sample),
+        evidence=sample,
         left_out=evidence.left_out,
     )
 

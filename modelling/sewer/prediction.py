@@ -1,6 +1,6 @@
 """The condition of every pipe, now and in later years, as the output fields."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..progress import SILENT, Progress
 from ..reasons import Wording, explain, spelt, trait_wording
 from ..threads import chunks, in_threads
 from .forecast import NEVER
+from .method import Curves
 from .model import ConditionModel
 from .outlook import Outlook, prepare_outlook
 from .rules import by_shares, by_thresholds
@@ -48,8 +49,12 @@ def predict(
     age_now: str = "",
     field_map: Mapping[str, str] | None = None,
     progress: Progress = SILENT,
+    on_curves: Callable[[slice, Curves], object] = lambda *_: None,
 ) -> Prediction:
-    """Predict `year` (this year by default) and `horizons` years after it, from the inspections made by then."""
+    """Predict `year` (this year by default) and `horizons` years after it, from the inspections made by then.
+
+    `on_curves` is shown each part's curves, in any order and thread.
+    """
     year, ahead = base_year(year), read_horizons(horizons)
     if class_rule not in CLASS_RULES:
         raise InputError("CLASS_RULE must be shares or detect.")
@@ -59,10 +64,13 @@ def predict(
 
     def work(part: slice) -> tuple[Floats, Ints, Texts]:
         found, curves = outlook.forecast(part, years)
+        on_curves(part, curves)
         return found.worse, found.years_to_poor, _reasons(outlook, part, curves.drivers(outlook.age[part]))
 
     parts = in_threads(work, chunks(len(outlook.rows)), progress.part(0.35, 0.85, "Forecasting"))
     worse, years_to_poor, reasons = map(np.concatenate, zip(*parts, strict=True))
+    if not np.isfinite(worse).all():
+        raise InputError("The model gives chances that are no numbers, so it is damaged. Train it again.")
     classes = _classes(outlook, worse, class_rule)
     progress.update(0.9)
 
