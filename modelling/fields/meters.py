@@ -13,7 +13,10 @@ LAYOUTS = ["auto", "long", "meter_columns", "meter_rows"]
 VALUES = ["auto", "register", "volume"]
 DATE_ORDERS = ["auto", "day_first", "month_first"]
 STAMPS_AT = ["auto", "end", "start"]
+# The suffixes of the files that need a library, by the module that reads them.
+PACKED_FILES = {"workbooks": (".xlsx", ".xlsm"), "parquet": (".parquet", ".pq")}
 MAX_PROFILES = 20
+MAX_METERS, MAX_YEARS = 1_000_000, 20
 
 ALERTS = {
     "leak": "Water never stops running",

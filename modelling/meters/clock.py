@@ -1,5 +1,6 @@
 """The local clock. Times are seconds since 1970 as that clock shows them, and weeks begin on Monday."""
 
+import bisect
 import datetime as dt
 import zoneinfo
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from ..arrays import Ints
 from ..errors import InputError
 
-HOUR, DAY = 3600, 86_400
+HOUR, DAY, YEAR = 3600, 86_400, 31_556_952
 WEEK_HOURS = 168
 # 1 January 1970 was a Thursday.
 EPOCH_HOUR_OF_WEEK = 72
@@ -39,7 +40,7 @@ class Clock:
 
     @classmethod
     def of(cls, zone: str, first: int, last: int) -> "Clock":
-        years = range(1969 + int(first) // 31_556_952, 1972 + int(last) // 31_556_952)
+        years = range(1969 + int(first) // YEAR, 1972 + int(last) // YEAR)
         found = [change for name in ([zone] if zone else _USUAL_ZONES) for y in years for change in _changes(name, y)]
         when, before, after = np.array(sorted(found), dtype=np.int64).reshape(-1, 3).T
         skipped, doubled = np.unique((when + before)[after > before]), np.unique((when + after)[after < before])
@@ -75,7 +76,8 @@ def _changes(name: str, year: int) -> list[tuple[int, int, int]]:
         late = min(early + 7 * DAY, end)
         before, after = _offset(zone, early), _offset(zone, late)
         if before != after:
-            when = next(time for time in range(early, late + 1, 900) if _offset(zone, time) != before)
+            times = range(early, late + 1, 900)
+            when = times[bisect.bisect_left(times, True, key=lambda time: _offset(zone, time) != before)]  # noqa: B023
             changes.append((when, before, after))
     return changes
 

@@ -42,33 +42,40 @@ def to_hours(edges: Ints, litres: Floats, hours: Floats, first: int, count: int)
 @kernel
 def _expected(use: Floats, measured: Floats) -> Floats:
     """For each hour that is not wholly measured: the same hour in the nearest weeks or, failing those, days."""
-    expected = np.zeros(len(use))
-    litres = known = 0.0
-    in_week, in_day = np.zeros(WEEK_HOURS, dtype=np.int64), np.zeros(24, dtype=np.int64)
-    for hour in range(len(use)):
-        litres, known = litres + use[hour], known + measured[hour]
-        in_week[hour % WEEK_HOURS] += measured[hour] >= WHOLE
-        in_day[hour % 24] += measured[hour] >= WHOLE
-    for hour in range(len(use)):
-        if measured[hour] < WHOLE:
-            weekly, weeks = _nearest(use, measured, hour, WEEK_HOURS, min(NEIGHBOURS, in_week[hour % WEEK_HOURS]))
-            if weeks:
-                expected[hour] = weekly / weeks
-            else:
-                daily, days = _nearest(use, measured, hour, 24, min(NEIGHBOURS, in_day[hour % 24]))
-                expected[hour] = daily / days if days else litres / max(known, 1e-9)
+    expected = np.where(measured < WHOLE, np.nan, 0.0)
+    if _from_nearest(use, measured, WEEK_HOURS, expected) and _from_nearest(use, measured, 24, expected):
+        return np.where(np.isnan(expected), use.sum() / max(measured.sum(), 1e-9), expected)
     return expected
 
 
 @kernel
-def _nearest(use: Floats, measured: Floats, hour: int, period: int, wanted: int) -> tuple[float, int]:
-    total, found, reach = 0.0, 0, period
-    while found < wanted:
-        for other in (hour - reach, hour + reach):
-            if 0 <= other < len(use) and measured[other] >= WHOLE:
-                total, found = total + use[other], found + 1
-        reach += period
-    return total, found
+def _from_nearest(use: Floats, measured: Floats, period: int, expected: Floats) -> bool:
+    """Replaces each NaN by the mean of the nearest measured hours whole periods away. Says whether any NaN is left."""
+    known, done, left = np.empty(len(use) // period + 1, dtype=np.int64), np.zeros(period, dtype=np.bool_), False
+    for first in range(len(use)):
+        if not np.isnan(expected[first]) or done[first % period]:
+            continue
+        count, after, done[first % period] = 0, 0, True
+        for hour in range(first % period, len(use), period):
+            known[count] = hour
+            count += measured[hour] >= WHOLE
+        left |= count == 0
+        for hour in range(first, len(use) if count else 0, period):
+            if measured[hour] >= WHOLE:
+                continue
+            while after < count and known[after] < hour:
+                after += 1
+            low, high, total = after, after, 0.0
+            while high - low < min(NEIGHBOURS, count):
+                back = hour - known[low - 1] if low else len(use)
+                on = known[high] - hour if high < count else len(use)
+                if back <= on:
+                    low, total = low - 1, total + use[known[low - 1]]
+                if on <= back:
+                    high, total = high + 1, total + use[known[high]]
+            if np.isnan(expected[hour]):
+                expected[hour] = total / (high - low)
+    return left
 
 
 @kernel

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints
+from ..fields.meters import MAX_YEARS
 from ..kernels import kernel
-from .clock import DAY, HOUR
+from .clock import DAY, HOUR, YEAR
 
 # A longer interval says nothing about the single hours in it.
 LONGEST_MEASURED = 1.6
@@ -50,9 +51,9 @@ def one_per_stamp(
         if not twice:
             rows_before = rows
             clashes += high != low
-            for row in range(start + 1, end):
-                repeats += 1
-                conflicts += value[row] != value[start]
+            repeats += end - start - 1
+            for row in range(start, end):
+                conflicts += value[row] != high
         times[kept], values[kept] = time[start], high + low if twice and adds_up else high
         kept += 1
         start = end
@@ -91,12 +92,13 @@ def with_zeros(time: Ints, value: Floats, skipped: Ints) -> tuple[Ints, Floats]:
 
 
 def without_strays(time: Ints) -> slice:
-    """A few readings that lie over a year from the rest come from a clock that was not set."""
+    """A few readings over a year from the rest, or any that lie decades away, come from a clock that was not set."""
     if time[-1] - time[0] < 366 * DAY:
         return slice(0, len(time))
     cuts = np.r_[0, np.flatnonzero(np.diff(time) > 366 * DAY) + 1, len(time)]
     sizes = np.diff(cuts)
-    real = np.flatnonzero(sizes >= min(_STRAY_READINGS, sizes.max()))
+    near = np.abs(time[cuts[:-1]] - time[cuts[sizes.argmax()]]) <= MAX_YEARS * YEAR
+    real = np.flatnonzero(near & (sizes >= min(_STRAY_READINGS, sizes.max())))
     return slice(cuts[real[0]], cuts[real[-1] + 1])
 
 

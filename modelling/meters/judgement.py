@@ -25,7 +25,7 @@ _LEAST_DAILY_LITRES = 15
 
 
 class Judgement:
-    """`shaped` marks the meters that have a week, and `teaches` those that are complete enough to learn from."""
+    """`shaped` marks the meters that have a week, and `teachers` lists those that are complete enough to learn from."""
 
     def __init__(
         self,
@@ -55,12 +55,15 @@ class Judgement:
         )
         self.sparse = self.shaped & (self.daily < _LEAST_DAILY_LITRES)
         complete = self.shaped & ~self.sparse & (alerts.coverage(facts).to_numpy() >= 1 - alerts.MOST_MISSING)
-        self.teaches = complete if complete.any() else self.shaped
+        teaches = complete if complete.any() else self.shaped
+        # Samples are drawn in an order that the readings give, so that the meters' names decide nothing.
+        by_use = np.lexsort((found.weeks[:, 8], found.weeks.argmax(axis=1), self.daily.astype(np.float32)))
+        self.teachers: Ints = by_use[teaches[by_use]]
 
     def learn(self, clusters: int, seed: int, progress: Progress) -> None:
-        if self.teaches.any():
+        if len(self.teachers):
             model = learn_profiles(
-                self.survey.weeks[self.teaches], self.billed_other[self.teaches], clusters, seed, progress
+                self.survey.weeks[self.teachers], self.billed_other[self.teachers], clusters, seed, progress
             )
             self.model = replace(model, home_types={category_key(name): home for name, home in self.homes.items()})
 
@@ -68,16 +71,17 @@ class Judgement:
         """For the meters with a week. The rule's answer is 0 or 1."""
         shaped, model = self.shaped, self.model
         chance = self.looks_home[shaped].astype(float)
-        homes, others = (self.teaches[shaped] & billed[shaped] for billed in (self.billed_home, self.billed_other))
-        learns = not self.applied and min(homes.sum(), others.sum()) >= LEAST_OF_EACH
+        billed = self.teachers[(self.billed_home | self.billed_other)[self.teachers]]
+        is_home, rows = self.billed_home[billed], np.cumsum(shaped)[billed] - 1
+        learns = not self.applied and min(is_home.sum(), (~is_home).sum()) >= LEAST_OF_EACH
         if model is None or not (learns or model.types):
             return chance
         traits = meter_traits(self.survey.weeks[shaped], self.daily[shaped], distances)
         if model.types:
             return model.types.chance_of_home(traits)
-        types, unseen = learn_types(traits[homes | others], homes[homes | others], seed)
+        types, unseen = learn_types(traits[rows], is_home, seed)
         self.model, chance = replace(model, types=types), types.chance_of_home(traits)
-        chance[homes | others] = unseen
+        chance[rows] = unseen
         return chance
 
     def result(self, rows: Ints, quality: Quality, seed: int) -> Profiling:

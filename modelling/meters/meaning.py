@@ -1,5 +1,6 @@
 """What the stored times and values mean: which clock, registers or volumes, and which end of its step a stamp is."""
 
+import itertools
 import re
 from dataclasses import dataclass, replace
 
@@ -9,11 +10,13 @@ import pandas as pd
 from ..arrays import Flags, Floats, Ints
 from ..errors import InputError
 from ..fields.meters import FLOW_UNITS
+from ..kernels import kernel
+from ..progress import Progress
 from .clock import DAY, HOUR, Clock
 from .exports import ExportFormat, Part, Store
 from .intervals import LONGEST_MEASURED
 
-_ENOUGH_VOTES = 200
+_ENOUGH_VOTES, _SAMPLED_PARTS = 200, 12
 _START, _END = re.compile(r"start|begin|\bfrom\b|\bvon\b"), re.compile(r"(?<![a-z])end|end$|\bto\b|\bbis\b")
 
 
@@ -40,7 +43,8 @@ class Meaning:
             time = np.where(self.utc[sheet], self.clock.local(time), time)
         if (time[1:] >= time[:-1]).all():
             return time, value, sheet
-        order = np.argsort(time, kind="stable")
+        # Sorting plain numbers is several times faster than a stable argsort.
+        order = np.sort((time - time.min()) << 30 | np.arange(len(time))) & (2**30 - 1)
         return time[order], value[order], sheet[order]
 
     def __str__(self) -> str:
@@ -51,9 +55,9 @@ class Meaning:
         return f"The values were read as {kind}, in {self.unit}, stamped at the {end} of each step.{zeros}"
 
 
-def find_meaning(store: Store, given: ExportFormat) -> Meaning:
+def find_meaning(store: Store, given: ExportFormat, progress: Progress) -> Meaning:
     first, last = int(store.sheets["first"].min()), int(store.sheets["last"].max())
-    utc = np.array([query.utc for query in store.queries])
+    utc = np.array([reader.utc for reader in store.readers])
     clock = Clock.of(given.time_zone, first, last)
     ends = np.array([first, last])
     firsts = [first, int(clock.local(ends)[0])] if utc.all() else [first]
@@ -62,13 +66,13 @@ def find_meaning(store: Store, given: ExportFormat) -> Meaning:
     if meaning.is_flow and meaning.is_register:
         raise InputError(f"A register counts a volume, but UNIT is the flow {given.unit}. Change UNIT or VALUES.")
     if given.values == "auto" and not meaning.is_flow:
-        meaning = replace(meaning, is_register=_holds_registers(store, meaning))
-    return replace(meaning, omits_zeros=not meaning.is_register and _omits_zeros(store.part(0)))
+        meaning = replace(meaning, is_register=_holds_registers(store, meaning, progress))
+    return replace(meaning, omits_zeros=not meaning.is_register and _omits_zeros(store, progress))
 
 
 def _stamped_at_start(store: Store, firsts: list[int]) -> bool:
     """By the column's name. Else a first stamp just after midnight, or off the clock's grid, is the end of a step."""
-    layout = store.queries[0].layout
+    layout = store.readers[0].layout
     name = " ".join(layout.sheet.header[column] for column in layout.time).casefold()
     if (starts := bool(_START.search(name))) != bool(_END.search(name)):
         return starts
@@ -77,42 +81,54 @@ def _stamped_at_start(store: Store, firsts: list[int]) -> bool:
     )
 
 
-def _omits_zeros(part: Part) -> bool:
+def _omits_zeros(store: Store, progress: Progress) -> bool:
     """No value is zero, and the quietest hour of the day has far fewer rows than the busiest."""
-    rows = np.bincount(part.time // HOUR % 24, minlength=24)
+    rows = np.zeros(24, dtype=np.int64)
+    for part in itertools.islice(store.sample(), _SAMPLED_PARTS):
+        progress.check()
+        if not part.value.all():
+            return False
+        rows += np.bincount(part.time // HOUR % 24, minlength=24)
     is_hourly = np.count_nonzero(rows) >= 12
-    return bool(is_hourly and rows.min() < 0.6 * rows.max() and rows.max() >= 14 and (part.value != 0).all())
+    return bool(is_hourly and rows.min() < 0.6 * rows.max() and rows.max() >= 14)
 
 
 def refuse_clashes(store: Store, facts: pd.DataFrame) -> None:
     """A few readings of one meter and time may disagree. Where many do, they are different things."""
-    layout, readings = store.queries[0].layout, facts["readings"].sum()
-    by_file_name = layout.meter is None and len(layout.ids) == 1
-    if facts["clashes"].sum() > 0.2 * readings or (by_file_name and facts["conflicts"].sum() > 0.5 * readings):
+    layout, readings = store.readers[0].layout, facts["readings"].sum()
+    if facts["clashes"].sum() > 0.2 * readings or (layout.is_one_meter and facts["conflicts"].sum() > 0.5 * readings):
         raise InputError(
             f"Many readings have the same meter and time but different values ({layout}). Keep one channel only, give "
             "12-hour times their AM or PM, and give files that are named after their meter different names."
         )
 
 
-def _holds_registers(store: Store, meaning: Meaning) -> bool:
-    """A register moves one way, while volumes fall about as often as they rise. Each meter of each sheet votes."""
-    votes, steps = np.zeros((len(store.queries), 2), dtype=int), []
-    for number in range(len(store.folders)):
-        part = store.part(number)
+@kernel
+def _vote(value: Floats, sheet: Ints, votes: Ints) -> None:
+    """A register moves one way, while volumes fall about as often as they rise. A meter votes in each of its sheets."""
+    before, moves = np.full(len(votes), np.nan), np.zeros(votes.shape, dtype=np.int64)
+    for row in range(len(value)):
+        moves[sheet[row], 0] += value[row] > before[sheet[row]]
+        moves[sheet[row], 1] += value[row] < before[sheet[row]]
+        before[sheet[row]] = value[row]
+    for one in range(len(votes)):
+        rises, falls = moves[one, 0], moves[one, 1]
+        if rises + falls >= 6:
+            votes[one, int(min(rises, falls) < 0.2 * (rises + falls))] += 1
+
+
+def _holds_registers(store: Store, meaning: Meaning, progress: Progress) -> bool:
+    votes, steps = np.zeros((len(store.readers), 2), dtype=np.int64), []
+    for number, part in enumerate(store.sample(), 1):
+        progress.check()
         for meter in range(len(part.ids)):
             time, value, sheet = meaning.in_order(part, meter)
-            for one in np.unique(sheet) if votes.shape[0] > 1 else range(min(len(time), 1)):
-                changes, between = np.diff(value[sheet == one]), np.diff(time[sheet == one])
-                rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
-                steps += [np.median(between[between > 0]) / 3600] if between.any() else []
-                if rises + falls >= 6:
-                    votes[one, int(min(rises, falls) < 0.2 * (rises + falls))] += 1
-            if votes.sum(axis=1).min() >= _ENOUGH_VOTES:
-                break
-        if votes.sum() >= _ENOUGH_VOTES:
+            _vote(value, sheet, votes)
+            if not votes.any() and (apart := np.diff(time)).any():
+                steps.append(np.median(apart[apart > 0]) / HOUR)
+        if votes.sum() >= _ENOUGH_VOTES and (votes.any(axis=1).all() or number >= _SAMPLED_PARTS):
             break
-    names = [query.layout.sheet.name for query in store.queries]
+    names = [reader.layout.sheet.name for reader in store.readers]
     volumes, registers = np.flatnonzero(votes[:, 0] > 2 * votes[:, 1]), np.flatnonzero(votes[:, 1] > 2 * votes[:, 0])
     if len(volumes) and len(registers):
         raise InputError(

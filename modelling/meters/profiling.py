@@ -39,12 +39,12 @@ def profile_meters(
     if given.time_zone:
         find_zone(given.time_zone)
     with one_blas_thread():
-        with open_store(sources, given, progress.part(0, 0.5, "Reading the exports")) as store:
+        with open_store(sources, given, progress.part(0, 0.4, "Reading the exports")) as store:
             ids = store.meters["id"].to_numpy(dtype=object)
             located = None if meters is None else read_locations(meters, fields, ids)
             factors = located.per_meter(located.multiplier).to_dict() if located else {}
-            meaning = find_meaning(store, given)
-            found = survey(store, meaning, factors, limits, progress.part(0.5, 0.9, "Following each meter"))
+            meaning = find_meaning(store, given, progress)
+            found = survey(store, meaning, factors, limits, progress.part(0.4, 0.9, "Following each meter"))
             refuse_clashes(store, found.facts)
             refuse_coarse(found.facts["step_hours"].to_numpy())
             quality = describe(store, meaning, found.facts)

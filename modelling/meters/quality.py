@@ -27,7 +27,7 @@ class Quality:
 
 
 def describe(store: Store, meaning: Meaning, facts: pd.DataFrame) -> Quality:
-    layouts = [query.layout for query in store.queries]
+    layouts = [reader.layout for reader in store.readers]
     remarks = [f"'{layout.sheet.name}': {layout}." for layout in layouts[:_MOST_SHEETS]]
     if len(layouts) > _MOST_SHEETS:
         remarks.append(f"{len(layouts) - _MOST_SHEETS:,} more files or sheets were read.")

@@ -15,6 +15,8 @@ REPAIRS = {
 }
 _JITTER, _RETURNED, _ROLLED, _RESTARTED, _JUMPED = range(5)
 JITTER_LITRES = 20.0
+# Rises are rounded to this, so that 0.003 m³ is on the same side of a threshold as 3 L.
+NOISE_LITRES = 1e-4
 # More than a house connection can pass.
 _IMPOSSIBLE_LPH = 5000.0
 _RETURN_TIME, _RETURN_READINGS = 7 * DAY, 700
@@ -59,7 +61,8 @@ def repair(
                 repairs[_RESTARTED if np.isnan(step) else _ROLLED] += 1
                 since = last + 1
         last += 1
-        edges[last], level[last], rise[last] = time[index], now, np.nan if unknown else step * factor
+        edges[last], level[last] = time[index], now
+        rise[last] = np.nan if unknown else np.rint(step * factor / NOISE_LITRES) / (1 / NOISE_LITRES)
         index, unknown = index + 1, False
     repairs[_JUMPED] = _drop_jumps(edges[: last + 1], rise[1 : last + 1])
     return edges[: last + 1], rise[1 : last + 1], repairs

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Flags, Floats, Ints
-from ..fields.meters import UNITS, Thresholds
+from ..errors import InputError
+from ..fields.meters import MAX_YEARS, UNITS, Thresholds
 from ..progress import Progress
 from ..threads import in_threads
-from .clock import DAY, EPOCH_HOUR_OF_WEEK, HOUR, WEEK_HOURS
+from .clock import DAY, EPOCH_HOUR_OF_WEEK, HOUR, WEEK_HOURS, YEAR, spell
 from .exports import Part, Store
 from .faults import find_burst, still_hours
 from .hourly import WHOLE, to_hours
@@ -28,7 +29,7 @@ from .intervals import (
 )
 from .leaks import find_leaks
 from .meaning import Meaning
-from .registers import JITTER_LITRES, REPAIRS, repair, steady_fall
+from .registers import JITTER_LITRES, NOISE_LITRES, REPAIRS, repair, steady_fall
 from .seasonal import MOST_WEEKS, representative_weeks
 
 # Two weeks, less what the first and last reading may cut off.
@@ -73,7 +74,7 @@ def survey(
     def one_part(number: int) -> Survey:
         return _survey_part(store.part(number), meaning, multipliers, limits, progress.muted())
 
-    parts = in_threads(one_part, range(len(store.folders)), progress)
+    parts = in_threads(one_part, range(store.parts), progress)
     facts = pd.concat([part.facts for part in parts if len(part.facts)])
     facts = facts.assign(**{name: store.meters[name].to_numpy() for name in ("no_time", "no_value")})
     order = np.argsort(facts.index.to_numpy(dtype=object), kind="stable")
@@ -131,6 +132,11 @@ def meter_intervals(
     kept = without_strays(time)
     facts["strays"] = len(time) - (kept.stop - kept.start)
     time, value = time[kept], value[kept]
+    if time[-1] - time[0] > MAX_YEARS * YEAR:
+        raise InputError(
+            f"The readings of meter '{part.ids[meter]}' run from {spell(time[0])} to {spell(time[-1])}, and the limit "
+            f"is {MAX_YEARS} years. Check TIME_COLUMN and DATE_ORDER, or export fewer years."
+        )
     if meaning.omits_zeros:
         time, value = with_zeros(time, value, clock.skipped)
     facts.update(readings=len(time), first=time[0], last=time[-1])
@@ -146,10 +152,10 @@ def meter_intervals(
     # A meter that has moved only once or twice does not show its resolution.
     digit = digit if np.count_nonzero(value[1:] != value[:-1]) >= 10 else 0.0
     facts["resolution"] = digit * factor
-    facts["fallen"], facts["backwards"] = steady_fall(time, value, limits.reverse_l / factor)
+    facts["fallen"], facts["backwards"] = steady_fall(time, value, (limits.reverse_l - NOISE_LITRES) / factor)
     facts["fallen"] *= factor
     edges, litres, repairs = repair(
-        time, value, known, factor, max(JITTER_LITRES / factor, 1.01 * digit), meaning.is_register
+        time, value, known, factor, max((JITTER_LITRES + NOISE_LITRES) / factor, 1.01 * digit), meaning.is_register
     )
     if not facts["backwards"]:
         facts.update(zip(REPAIRS, repairs.tolist(), strict=True))

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...modelling.errors import InputError
-from ...modelling.fields.meters import MAX_PROFILES, METER_NUMBERS, METERS, PROFILE_HOURS
+from ...modelling.fields.meters import MAX_PROFILES, METER_NUMBERS, METERS, PACKED_FILES, PROFILE_HOURS
 from .. import parameters as p
-from ..base import LEARNING, Algorithm
+from ..base import MODELS, Algorithm
 from ..curve_store import keep_curves
 from ..meter_inputs import format_parameters, read_format, read_thresholds, threshold_parameters, unit_parameter
 from ..run import Run
@@ -22,7 +23,7 @@ class ProfileMeters(Algorithm):
         "finer exports as they come, and needs only their unit. With a layer of meters, the result is a map."
     )
     keywords = "meter,ami,leak,consumption,demand,pattern,cluster"
-    libraries = LEARNING | {
+    libraries = MODELS | {
         "duckdb": "duckdb",
         "openpyxl": "openpyxl",
         "charset_normalizer": "charset-normalizer",
@@ -32,8 +33,9 @@ class ProfileMeters(Algorithm):
     numbers = METER_NUMBERS
 
     def modules_for(self, run: Run) -> Sequence[str]:
-        learns_types = run.text("METER_TYPE") and not run.file("MODEL")
-        return [*self.modules, *(["sklearn.linear_model", "sklearn.model_selection"] if learns_types else [])]
+        suffixes = {Path(name).suffix.lower() for name in run.files("READING_FILES")}
+        readers = [name for name, kinds in PACKED_FILES.items() if suffixes & {".zip", *kinds}]
+        return [*self.modules, *(f"..modelling.meters.exports.{name}" for name in readers)]
 
     def parameters(self) -> list[p.Parameter]:
         return [

@@ -1,6 +1,7 @@
 """Which columns of a sheet hold the meters, the times and the values."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,7 +10,9 @@ from pathlib import Path
 from ...columns.column import BLANKS, as_text, find_field
 from ...errors import InputError, listed
 from ...fields.meters import FLOW_UNITS
+from ...progress import Progress
 from .format import ExportFormat
+from .ids import SUM
 from .sheets import Sheet
 from .stamps import CLOCK, STAMP, seconds_per_unit
 
@@ -24,7 +27,6 @@ _VOLUME = re.compile(r"consum|consom|volum|usage|^use|diff|delta|verbrauch|lit(r
 _FLOW = re.compile(r"flow|rate|durchfluss|caudal|d[ée]bit|portata")
 _VALUE = re.compile(r"value|wert|val(eu|o)r")
 _ASIDE = re.compile(r"|fid|ogcfid|objectid|row|unnamed\d*|indexlevel\d|units?|einheit|status|quality|flags?|weekday")
-_SUM = re.compile(r"(grand)?total|sum|summe|gesamt(summe)?")
 _NO_VALUE = re.compile(r".*(id|nr|no|number|type|cost|price|amount(due|paid)|charge)")
 _UNIT = re.compile(r"units?|uom|einheit")
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,' ’\u00a0\u202f]*([eE][-+]?\d+)?")
@@ -44,6 +46,10 @@ class Layout:
     values: list[int]
     ids: list[str]
     headings: list[str]
+
+    @property
+    def is_one_meter(self) -> bool:
+        return self.meter is None and len(self.ids) == 1
 
     def stamp_cells(self) -> list[str]:
         if not self.time:
@@ -93,7 +99,31 @@ def _mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
     return sum(bool(pattern.fullmatch(cell)) for cell in some) > 0.7 * len(some) > 0
 
 
-def find_layout(sheet: Sheet, given: ExportFormat) -> Layout:
+def find_layouts(sheets: list[Sheet], given: ExportFormat, remarks: list[str], progress: Progress) -> list[Layout]:
+    """A workbook may have sheets of other things beside its readings."""
+    layouts, problems = [], []
+    for sheet in sheets:
+        progress.check()
+        try:
+            layouts.append(_find_layout(sheet, given))
+        except InputError as error:
+            problems.append((sheet, error))
+    for sheet, problem in problems:
+        if not sheet.book or all(layout.sheet.book != sheet.book for layout in layouts):
+            raise problem
+        remarks.append(f"A sheet was left out: {problem}")
+    timed = {layout.sheet.book for layout in layouts if layout.sheet.book and layout.has_times_of_day()}
+    for layout in list(layouts):
+        # A list of meters with their installation dates, or daily totals. Many meters at one midnight are neither.
+        if layout.sheet.book in timed and not layout.has_times_of_day() and len(set(layout.stamp_cells())) > 1:
+            layouts.remove(layout)
+            remarks.append(f"A sheet was left out: '{layout.sheet.name}' has dates but no times of day.")
+    if not layouts:
+        raise InputError(" ".join(["There are no readings.", *remarks]))
+    return layouts
+
+
+def _find_layout(sheet: Sheet, given: ExportFormat) -> Layout:
     stamped = [index for index, name in enumerate(sheet.header) if STAMP.match(name)]
     if given.layout in ("auto", "meter_rows") and len(stamped) > 2 and not _mostly(STAMP, sheet.cells(0)):
         only_column = len(stamped) == len(sheet.header) - 1 and 0 not in stamped
@@ -124,12 +154,12 @@ def _with_time_column(sheet: Sheet, given: ExportFormat, has_header: bool) -> La
         # A file for each meter, named after it.
         name = sheet.name.removeprefix(f"{sheet.book}, ")
         return Layout(sheet, None, time, [columns.value()], [Path(name).stem if name == sheet.name else name], [])
-    values = [index for index in values if not _SUM.fullmatch(columns.keys[index])]
+    values = [index for index in values if not SUM.fullmatch(columns.keys[index])]
     if not values:
         raise columns.error("has no column of numbers.")
     ids = [as_text(sheet.header[index]) for index in values]
-    if len(set(ids)) < len(ids):
-        twice = next(name for name in ids if ids.count(name) > 1)
+    twice, count = Counter(ids).most_common(1)[0]
+    if count > 1:
         raise InputError(f"'{sheet.name}' has two columns named '{twice}'. Give each meter's column its own name.")
     return Layout(sheet, None, time, values, ids, [])
 

@@ -1,37 +1,53 @@
-"""Time stamps in their many spellings, as SQL that gives seconds since 1970."""
+"""Time stamps in their many spellings, as seconds since 1970.
+
+Stamps that differ only in their digits have one shape. Each shape is matched once, which gives a recipe: the places
+of its year, month and so on. A kernel then follows the recipes.
+"""
 
 import datetime as dt
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from functools import cache
+from typing import Literal
 
+import numpy as np
+
+from ...arrays import Ints
+from ...columns import Column, read_dates
 from ...columns.dates import SPREADSHEET_EPOCH
 from ...errors import InputError
-from .sheets import literal
+from ...kernels import kernel
+from ..clock import DAY, HOUR
+from .cells import Bytes, Cells
+from .readings import NO_TIME
+from .values import NumberReader
+from .vocabulary import Vocabulary
 
-# These patterns serve both Python and DuckDB.
+_WORD = r"[^\W\d_]{3,10}\.?"
+_COMPACT = r"(?:19|20)\d\d[01]\d[0-3]\d"
 _DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)|(?:19|20)\d\d[01]\d[0-3]\d"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ](?:\d{4}|\d\d)|[A-Za-z]{3,9} \d\d?,? \d{4}"
+    rf"(?:[^\W\d_]{{2,10}}\.?,? )?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{{4}}|\d\d)|{_COMPACT}"
+    rf"|\d\d?\.?[-/ ]?{_WORD}[-/ ]?(?:\d{{4}}|\d\d)|{_WORD} \d\d?,? \d{{4}}|\d{{4}}-{_WORD}-\d\d?)"
 )
-_CLOCK = r"(\d\d?)(?:[:.h]?(\d\d)(?:[:.]?(\d\d)(?:[.,]\d+)?)?)? ?(?:([AaPp])\.?[Mm]\.?)?"
-_OFFSET = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
-_STAMP = rf"^({_DATE})(?:[ T,_]*{_CLOCK} ?({_OFFSET})?)?$"
-STAMP = re.compile(_STAMP)
-CLOCK = re.compile(rf"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])? ?({_OFFSET})?")
-_YEAR_LAST = r"^(\d\d?)[-/] ?(\d\d?)[-/] ?(\d{4}|\d\d)"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
-_NAMED_MONTHS = ["%d-%b-%y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%Y%m%d"]
-_DAY = 86_400
-_YEAR_1000 = -30_610_224_000
+_OFFSET = r"Z|UTC|GMT|(?:UTC|GMT)?(?P<sign>[-+])(?P<zone_h>\d\d)(?::?(?P<zone_m>\d\d))?"
+_CLOCK = (
+    r"(?P<h>\d\d?)(?:[:.h]?(?P<m>\d\d)(?:[:.]?(?P<s>\d\d)(?:[.,]\d+)?)?)?\s?(?:(?P<half>[AaPp])\.? ?[Mm]\.?|Uhr|h)?"
+    rf" ?(?P<offset>{_OFFSET})?"
+)
+STAMP = re.compile(rf"^(?P<date>{_DATE})(?:[\sT,_:]*{_CLOCK})?$")
+CLOCK = re.compile(rf"(?=\d\d?:\d\d){_CLOCK}")
+_SHAPE = re.compile(STAMP.pattern.replace(_COMPACT, r"\d{8}"))
+_CLOCK_SHAPE = re.compile(_CLOCK)
+_YEAR_LAST = r"^(?:\D{2,12} )?(\d\d?)[-/] ?(\d\d?)[-/] ?(\d{4}|\d\d)"
+_SPREADSHEET_SHIFT = (SPREADSHEET_EPOCH - dt.date(1970, 1, 1)).days * DAY
 
+# A recipe has the places of two digits for each of these, -1 where there is none, and then the four settings.
+_CENTURY, _YEAR, _MONTH, _DAY, _HOUR, _MINUTE, _SECOND, _ZONE_HOUR, _ZONE_MINUTE = range(0, 18, 2)
+_KIND, _NAMED_MONTH, _HALF, _ZONE_SIGN = range(18, 22)
+_UNREADABLE, _DATED, _UNDATED = -1, 1, 2
+_MONTH_STARTS = np.arange("1970-01", "2107-02", dtype="datetime64[M]").astype("datetime64[D]").astype(np.int64)
 
-@dataclass(frozen=True)
-class Stamps:
-    """The SQL gives UTC where `utc` is set, and otherwise the time on the local clock."""
-
-    sql: str
-    utc: bool
+Part = Literal["stamp", "date", "clock"]
 
 
 def seconds_per_unit(cells: Sequence[str]) -> float:
@@ -41,70 +57,136 @@ def seconds_per_unit(cells: Sequence[str]) -> float:
     number = float(cells[0].replace(",", "."))
     if STAMP.match(cells[0]) and len(cells[0]) in (8, 10, 12, 14):
         return 0
-    return _DAY if 30_000 < number < 80_000 else 1 if 6e8 < number < 4e9 else 1e-3 if 6e11 < number < 4e12 else 0
+    return DAY if 30_000 < number < 80_000 else 1 if 6e8 < number < 4e9 else 1e-3 if 6e11 < number < 4e12 else 0
 
 
-def read_stamps(
-    text: str, kind: str, cells: Sequence[str], day_first: bool, zone_given: bool, said_utc: bool
-) -> Stamps:
-    """`text` is SQL for the stamp, of the DuckDB type `kind`, and `cells` is a sample of it."""
-    if kind.startswith(("TIMESTAMP", "DATE")):
-        return Stamps(f"epoch_ms({text}) // 1000", said_utc or "ZONE" in kind)
-    if unit := seconds_per_unit(cells):
-        shift = (SPREADSHEET_EPOCH - dt.date(1970, 1, 1)).days * _DAY if unit == _DAY else 0
-        number = f"try_cast(replace({text}::VARCHAR, ',', '.') AS DOUBLE)"
-        return Stamps(f"try_cast({number} * {unit} + {shift} AS BIGINT)", said_utc or unit != _DAY)
-
-    text = f"{text}::VARCHAR"
-    offsets = {match[6] for cell in cells if (match := STAMP.match(cell)) and match[6]}
-    # An offset other than zero shows the local clock already.
-    utc = said_utc or (bool(offsets) and (zone_given or not any(re.search("[1-9]", found) for found in offsets)))
-    dates = _date_formats(day_first)
-    clock = f"coalesce({_usual_spelling(text, cells, dates, bool(offsets))}, {_any_spelling(text, dates)})"
-    if not (offsets and utc):
-        return Stamps(clock, utc)
-    offset = f"regexp_extract({text}, ':\\d\\d(?:\\.\\d+)? ?([-+]\\d\\d(?::?\\d\\d)?) *$', 1)"
-    digits = f"coalesce(try_cast(rpad(replace({offset}, ':', ''), 5, '0') AS INTEGER), 0)"
-    return Stamps(f"{clock} - {digits} // 100 * 3600 - {digits} % 100 * 60", True)
+def are_utc(cells: Sequence[str], zone_given: bool) -> bool:
+    """Whether stamps such as these are read as UTC. An offset other than zero shows the local clock already."""
+    offsets = {match["offset"] for cell in cells if (match := STAMP.match(cell)) and match["offset"]}
+    if offsets:
+        return zone_given or not any(re.search("[1-9]", offset) for offset in offsets)
+    return seconds_per_unit(cells) not in (0, DAY)
 
 
-def _date_formats(day_first: bool) -> list[str]:
-    # Two-digit years come first, since %Y would take them for the first century.
-    orders = [("%d", "%m") if day_first or mark[0] == "." else ("%m", "%d") for mark in ("/", "-", ".", ". ")]
-    year_last = [
-        mark.join([*order, year])
-        for mark, order in zip(("/", "-", ".", ". "), orders, strict=True)
-        for year in ("%y", "%Y")
-    ]
-    return [*year_last, "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", *_NAMED_MONTHS]
+class StampReader:
+    """Reads one `part` of cells such as `sample`. Their offsets are taken off if `to_utc`, and otherwise ignored."""
+
+    def __init__(self, name: str, sample: Sequence[str], part: Part, day_first: bool, to_utc: bool) -> None:
+        self._part, self._unit, self._numbers = part, seconds_per_unit(sample), NumberReader(name, "")
+
+        def recipes(texts: list[str]) -> Ints:
+            found = [_recipe(text, part, day_first, to_utc) for text in texts]
+            return np.array(found, dtype=np.int16).reshape(-1, _ZONE_SIGN + 1)
+
+        problem = f"'{name}' has thousands of different texts where times should be. Check TIME_COLUMN."
+        self._shapes = Vocabulary(recipes, problem)
+
+    def read(self, cells: Cells) -> Ints:
+        """NO_TIME where a cell is unreadable."""
+        if not self._unit:
+            return self._spelled(cells)
+        seconds = self._numbers.read(cells).clip(0, 1e13) * self._unit + _SPREADSHEET_SHIFT * (self._unit == DAY)
+        if self._part == "date":
+            seconds -= seconds % DAY
+        if (spelled := np.isnan(seconds)).any():
+            seconds[spelled] = self._spelled(cells)[spelled]
+        return seconds.round().astype(np.int64)
+
+    def _spelled(self, cells: Cells) -> Ints:
+        codes = self._shapes.codes(cells.shapes(), cells.texts)
+        return _follow(cells.data, cells.starts, codes, self._shapes.meanings, _MONTH_STARTS)
 
 
-def _usual_spelling(text: str, cells: Sequence[str], dates: list[str], offsets: bool) -> str:
-    """A quick reading of the stamps that are spelled like the sample's."""
-    example = max(cells[:30], key=len, default="")
-    if _ISO.fullmatch(example):
-        return f"epoch_ms(try_cast(CASE WHEN strlen({text}) = 19 THEN {text} END AS TIMESTAMP)) // 1000"
-    if _ISO.match(example) and (offsets or example[19] == "."):
-        return f"epoch_ms(try_cast(left({text}, 19) AS TIMESTAMP)) // 1000"
-    for date in dates:
-        for clock in (" %H:%M:%S", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"):
-            try:
-                dt.datetime.strptime(example, date + clock)
-            except ValueError:
+def _recipe(text: str, part: Part, day_first: bool, to_utc: bool) -> list[int]:
+    """Places count digits, not bytes, so they hold in any encoding."""
+    recipe, text = [-1] * _KIND + [_UNREADABLE, 0, 0, 0], text.strip()
+    match = _SHAPE.match(text) or (_CLOCK_SHAPE.fullmatch(text) if part == "clock" else None)
+    if not match or len(text) > 60 or re.search(r"(?![0-9])\d", text):
+        return recipe
+
+    def place(field: int, start: int, end: int) -> None:
+        before = sum(letter in "0123456789" for letter in text[:start])
+        recipe[field : field + 2] = [before if end - start == 2 else -1, before + end - start - 1]
+
+    if part != "clock":
+        spans = [found.span() for found in re.finditer(r"\d+", match["date"])]
+        if len(spans) == 1:
+            spans = [(spans[0][0] + start, spans[0][0] + end) for start, end in ((0, 4), (4, 6), (6, 8))]
+        fields = [_DAY, _MONTH, _YEAR] if day_first or "." in text[spans[0][1] : spans[1][0]] else [_MONTH, _DAY, _YEAR]
+        if spans[0][1] - spans[0][0] == 4:
+            fields = [_YEAR, _MONTH, _DAY]
+        if len(spans) == 2:
+            fields.remove(_MONTH)
+            recipe[_NAMED_MONTH] = _month_number(re.findall(_WORD, match["date"])[-1])
+        for field, (start, end) in zip(fields, spans, strict=True):
+            if end - start == 4:
+                place(_CENTURY, start, start + 2)
+            place(field, max(start, end - 2), end)
+    if part != "date":
+        for field, group in zip(range(_HOUR, _KIND, 2), ("h", "m", "s", "zone_h", "zone_m"), strict=True):
+            if match[group]:
+                place(field, *match.span(group))
+        recipe[_HALF] = " ap".index((match["half"] or " ").lower())
+        recipe[_ZONE_SIGN] = to_utc * (-1 if match["sign"] == "-" else 1)
+    recipe[_KIND] = _UNDATED if part == "clock" else _DATED
+    return recipe
+
+
+@cache
+def _month_number(name: str) -> int:
+    """0 for a word that is no month."""
+    day = read_dates(Column("", "", np.array([f"15 {name} 2020"], dtype=object), np.zeros(1, dtype=np.int64))).day[0]
+    return 0 if np.isnan(day) else int(day // 31) + 1
+
+
+@kernel
+def _follow(data: Bytes, starts: Ints, codes: Ints, recipes: Ints, month_starts: Ints) -> Ints:
+    seconds = np.full(len(codes), NO_TIME)
+    places = _in_bytes(data, starts, codes, recipes)
+    for cell in range(len(codes)):
+        shape, start = np.uint64(codes[cell]), np.int64(starts[cell])
+        if places[shape, _KIND] == _UNREADABLE:
+            continue
+
+        def number(field: int) -> int:
+            tens, ones = places[shape, field], places[shape, field + 1]  # noqa: B023
+            if ones < 0:
+                return 0
+            last = data[np.uint64(start + ones)] & 15  # noqa: B023
+            return last + (10 * (data[np.uint64(start + tens)] & 15) if tens >= 0 else 0)  # noqa: B023
+
+        hour, minute, half = number(_HOUR), number(_MINUTE), places[shape, _HALF]
+        hour = hour % 12 + 12 * (half - 1) if half else hour
+        time = hour * HOUR + minute * 60 + number(_SECOND)
+        time -= places[shape, _ZONE_SIGN] * (number(_ZONE_HOUR) * HOUR + number(_ZONE_MINUTE) * 60)
+        if places[shape, _KIND] == _DATED:
+            year, month, day = number(_YEAR), number(_MONTH) + places[shape, _NAMED_MONTH], number(_DAY)
+            year += 100 * number(_CENTURY) if places[shape, _CENTURY] >= 0 else 2000 - 100 * (year >= 69)
+            months = (year - 1970) * 12 + month - 1
+            if not (1 <= month <= 12 and 0 <= months < len(month_starts) - 1):
                 continue
-            seconds = f"epoch_ms(try_strptime({text}, {literal(date + clock)})) // 1000"
-            # %Y takes a stray two-digit year for the first century. The slower reading understands it.
-            return f"nullif(greatest({seconds}, {_YEAR_1000}), {_YEAR_1000})"
-    return "NULL"
+            if not 1 <= day <= month_starts[months + 1] - month_starts[months]:
+                continue
+            time += (month_starts[months] + day - 1) * DAY
+        if hour <= 24 and minute < 60:
+            seconds[cell] = time
+    return seconds
 
 
-def _any_spelling(text: str, dates: list[str]) -> str:
-    parts = f"regexp_extract(trim({text}), {literal(_STAMP)}, ['date', 'h', 'm', 's', 'half'])"
-    hour, minute, second = (f"coalesce(try_cast(p.{name} AS INTEGER), 0)" for name in "hms")
-    hour = f"CASE lower(p.half) WHEN 'a' THEN {hour} % 12 WHEN 'p' THEN {hour} % 12 + 12 ELSE {hour} END"
-    day = f"epoch_ms(try_strptime(p.date, [{', '.join(map(literal, dates))}])) // 1000"
-    seconds = f"CASE WHEN {hour} <= 24 AND {minute} < 60 THEN {day} + {hour} * 3600 + {minute} * 60 + {second} END"
-    return f"list_transform([{parts}], lambda p: {seconds})[1]"
+@kernel
+def _in_bytes(data: Bytes, starts: Ints, codes: Ints, recipes: Ints) -> Ints:
+    """The recipes of these cells, with each place as the number of bytes before that digit."""
+    places, done = recipes.astype(np.int64), np.zeros(len(recipes), dtype=np.bool_)
+    for cell in range(len(codes)):
+        if not done[codes[cell]]:
+            shape, done[codes[cell]] = codes[cell], True
+            for field in range(_KIND):
+                at, digits = -1, -1
+                while digits < recipes[shape, field]:
+                    at += 1
+                    digits += 48 <= data[starts[cell] + at] <= 57
+                places[shape, field] = at
+    return places
 
 
 def year_last_dates(cells: Iterable[str]) -> set[tuple[int, int, int]]:

@@ -1,63 +1,86 @@
-"""Meter values and ids, as SQL."""
+"""Meter values. `columns.numbers` reads one number of each shape, and that shows where the others' point is."""
 
+import math
 import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from ...columns import Table
+from ...arrays import Floats
+from ...columns import Column
+from ...columns.column import BLANKS
 from ...columns.numbers import parse_values
 from ...errors import InputError
+from .cells import Cells
 from .sheets import Sheet
+from .vocabulary import Vocabulary
 
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _ENGLISH_UNITS, _ENGLISH = ("gal_us", "gal_uk", "ft3"), re.compile(r"-?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?")
-_SPACES = "[\\s\u00a0\u202f''’]"
+_BEFORE_LETTERS = re.compile(r"[^0-9]*[^A-Za-z]*")
+_LONGEST = 100
 
 
-def number_sql(sheet: Sheet, columns: Sequence[int], text: str, unit: str) -> str:
-    """SQL for the number in `text`, which is a cell of one of the `columns`."""
+class NumberReader:
+    """`grouping` has the marks that stand for thousands in a number such as 1,234."""
+
+    def __init__(self, name: str, grouping: str) -> None:
+        self._grouping = grouping
+        problem = f"'{name}' has thousands of different texts where numbers should be. Check VALUE_COLUMN."
+        self._shapes = Vocabulary(lambda texts: np.array([self._divisor(text) for text in texts]), problem)
+
+    def read(self, cells: Cells) -> Floats:
+        shapes, numbers = cells.digits()
+        codes = self._shapes.codes(shapes, cells.texts)
+        with np.errstate(over="ignore", invalid="ignore"):
+            numbers /= self._shapes.meanings.take(codes)
+        return numbers
+
+    def _divisor(self, text: str) -> float:
+        """What the digits of a text of this shape are divided by; NaN if it is no number."""
+        front = match[0] if (match := _BEFORE_LETTERS.match(text)) else ""
+        digits = re.sub("[^0-9]", "", front)
+        if not digits or len(text) > _LONGEST:
+            return np.nan
+        ones = re.sub("[0-9]", "1", front)
+        ones = ones.replace("1", "0", 1) if digits[0] == "0" and len(digits) > 1 else ones
+        texts = [ones + text[len(front) :]]
+        if doubtful := _MAYBE_THOUSANDS.fullmatch(texts[0].strip()):
+            # A second number shows the decimal mark.
+            texts.append("0,5" if (doubtful[1] == ".") == (doubtful[1] in self._grouping) else "0.5")
+        number = _parsed(texts, "", "")[0]
+        if not 1e-150 < abs(number) < 1e150:
+            return np.nan
+        return math.copysign(10.0 ** round(math.log10(int(re.sub("[^0-9]", "", ones)) / abs(number))), number)
+
+
+def _parsed(texts: Sequence[str], table: str, name: str) -> Floats:
+    distinct, codes = np.unique(np.array(texts, dtype=object), return_inverse=True)
+    return parse_values(Column(table, name, distinct, codes))[codes]
+
+
+def grouping_marks(sheet: Sheet, columns: Sequence[int], unit: str) -> str:
+    """The marks that group thousands in these columns, as their sample shows."""
     if all(sheet.types.get(column, "VARCHAR") != "VARCHAR" for column in columns):
-        return f"try_cast({text} AS DOUBLE)"
-    cells = [cell for column in columns for cell in sheet.cells(column)][:20_000]
-    name = sheet.header[columns[0]]
-    column = Table(pd.DataFrame({name: pd.Series(cells, dtype=object)}), sheet.name).column(name)
-    marked = [cell for cell in column.values if "." in cell or "," in cell]
+        return ""
+    some = columns[:: len(columns) * len(sheet.sample) // 20_000 + 1]
+    cells = sorted({cell for column in some for cell in sheet.cells(column) if cell.casefold() not in BLANKS})
+    marked = [cell for cell in cells if re.search(r"\d[.,]\d", cell)]
     if unit in _ENGLISH_UNITS and all(map(_ENGLISH.fullmatch, marked)):
-        return f"try_cast(replace({text}, ',', '') AS DOUBLE)"
-    if unit == "l" and marked and all(map(_MAYBE_THOUSANDS.fullmatch, marked)) and len(marked) == len(column.values):
+        return ","
+    if not marked:
+        # Whole litres may just not have reached a thousand.
+        return ".," if unit == "l" and cells else ""
+    doubtful = [match for cell in marked if (match := _MAYBE_THOUSANDS.fullmatch(cell))]
+    if unit == "l" and len(doubtful) == len(cells):
         raise InputError(
             f"'{sheet.name}' has values such as '{marked[0]}' litres, where the mark could stand for decimals or for "
             "thousands. If it stands for thousands, or the values are cubic metres, set UNIT to m3."
         )
-    numbers = dict(zip(column.values, parse_values(column), strict=True))
-
-    def groups_thousands(mark: str) -> bool:
-        for cell in marked:
-            plain = re.sub(_SPACES, "", cell).replace(mark, "").replace(",", ".")
-            if mark in cell and re.fullmatch(r"-?[\d.]+", plain) and plain.count(".") < 2 and float(plain):
-                return bool(np.isclose(float(plain), numbers[cell]))
-        return False
-
-    bare = f"regexp_replace({text}, '{_SPACES}', '', 'g')"
-    if not marked and any(numbers.values()) and unit == "l":
-        # The sample's whole numbers may just not have reached a thousand.
-        grouped = f"regexp_full_match({bare}, '[1-9]\\d{{0,2}}([.,]\\d{{3}})+')"
-        plain = f"CASE WHEN {grouped} THEN translate({bare}, '.,', '') ELSE replace({bare}, ',', '.') END"
-        whole = f"try_cast(CASE WHEN NOT contains({text}, '.') THEN {text} END AS DOUBLE)"
-        return f"coalesce({whole}, try_cast({plain} AS DOUBLE))"
-    # Where the sample has decimal commas, a later dot can only group thousands, and the other way round.
-    commas, dots = (any(mark in cell for cell in marked) for mark in ",.")
-    if groups_thousands(".") or (commas and not dots and not groups_thousands(",")):
-        plain = f"replace(replace({text}, '.', ''), ',', '.')"
-        return f"coalesce(try_cast({plain} AS DOUBLE), try_cast({plain.replace(text, bare)} AS DOUBLE))"
-    comma = "" if groups_thousands(",") or (dots and not commas) else "."
-    return f"coalesce(try_cast({text} AS DOUBLE), try_cast(replace({bare}, ',', '{comma}') AS DOUBLE))"
-
-
-def id_sql(text: str) -> str:
-    """One spelling for 17, 17.0 and ' 17', as `columns.column.as_text` gives."""
-    untidy = " OR ".join(f"contains({text}, '{mark}')" for mark in ". ,")
-    tidied = f"regexp_replace(trim({text}), '^(-?\\d+)[.,]00?$', '\\1')"
-    return f"coalesce(CASE WHEN {untidy} THEN {tidied} ELSE {text} END, '')"
+    numbers = dict(zip(cells, _parsed(cells, sheet.name, sheet.header[columns[0]]), strict=True))
+    for cell in marked:
+        if np.isfinite(numbers[cell]):
+            last = max(".,", key=cell.rfind)
+            groups = cell.count(last) > 1 or (_MAYBE_THOUSANDS.fullmatch(cell) and abs(numbers[cell]) >= 1000)
+            return last if groups else ".,".replace(last, "")
+    return ""
