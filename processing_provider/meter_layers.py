@@ -1,8 +1,7 @@
-"""A layer of readings on its way in, and the layer of meters on its way out."""
+"""The layer of meters, on its way in and out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from qgis.core import QgsFeature, QgsField, QgsFieldConstraints
 from qgis.PyQt.QtCore import QMetaType
@@ -10,31 +9,15 @@ from qgis.PyQt.QtCore import QMetaType
 from ..modelling.columns import Table
 from ..modelling.fields import Field
 from ..modelling.fields.meters import METERS
-from ..modelling.meters import MeterFields, Profiling, Rows
+from ..modelling.meters import MeterFields, Profiling
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
 from .field_clash import fields_to_keep
-from .frames import BATCH, Layer, feature_batches, read_layer
+from .frames import BATCH, Layer, read_layer
 from .garbage import garbage_collection_paused
 from .meter_styles import MeterLook
 from .run import Run
 from .sinks import fill_sink, key_options, qgs_field, qgs_fields, rows_of, style_later, write_table
-from .sources import Source
-
-
-def reading_rows(source: Source) -> Rows:
-    """The features are streamed, so a large table is never in memory."""
-    names = source.fields.names()
-
-    def rows() -> Iterator[Sequence[Any]]:
-        yield names
-        stored = source.stored
-        for _, columns, _ in (
-            stored.batches(names, False, BATCH) if stored else feature_batches(source, names, False, None)
-        ):
-            yield from zip(*columns, strict=True)
-
-    return Rows(source.name, rows())
 
 
 @dataclass(frozen=True)

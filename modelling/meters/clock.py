@@ -77,7 +77,7 @@ def _changes(name: str, year: int) -> list[tuple[int, int, int]]:
         before, after = _offset(zone, early), _offset(zone, late)
         if before != after:
             times = range(early, late + 1, 900)
-            when = times[bisect.bisect_left(times, True, key=lambda time: _offset(zone, time) != before)]  # noqa: B023
+            when = times[bisect.bisect_left(times, True, key=lambda time: _offset(zone, time) != before)]
             changes.append((when, before, after))
     return changes
 

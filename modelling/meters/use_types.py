@@ -53,7 +53,7 @@ def learn_types(traits: Floats, is_home: Flags, seed: int) -> tuple[TypeModel, F
 
 
 def balanced_logistic(traits: Floats, is_home: Flags) -> tuple[Floats, float]:
-    """The weights and the intercept, by Newton's method. Importing scikit-learn, the tests' oracle, takes far longer."""
+    """Weights and intercept, by Newton's method. scikit-learn, the tests' oracle, takes far longer to import."""
     design, penalty = np.c_[traits, np.ones(len(traits))], np.r_[np.full(traits.shape[1], PENALTY), 0]
     # Both types weigh alike, or the few that are not homes would all pass for homes.
     weight = 0.5 / np.where(is_home, is_home.mean(), 1 - is_home.mean())

@@ -8,6 +8,7 @@ from .. import parameters as p
 from ..base import MODELS, Algorithm
 from ..curve_store import keep_curves
 from ..meter_inputs import format_parameters, read_format, read_thresholds, threshold_parameters, unit_parameter
+from ..meter_readings import file_behind_readings, reading_rows
 from ..run import Run
 
 if TYPE_CHECKING:
@@ -28,11 +29,13 @@ class ProfileMeters(Algorithm):
         "openpyxl": "openpyxl",
         "charset_normalizer": "charset-normalizer",
     }
-    modules = (".meter_layers", "..modelling.meter_curves", "..reports.meters", "matplotlib.backends.backend_svg")
+    modules = (".meter_layers", "..modelling.meter_curves", "..reports.meters")
     fields = METERS
     numbers = METER_NUMBERS
 
     def modules_for(self, run: Run) -> Sequence[str]:
+        # This is the one hook that runs on the main thread, where a layer may be asked.
+        self._readings_file = file_behind_readings(run)
         suffixes = {Path(name).suffix.lower() for name in run.files("READING_FILES")}
         readers = [name for name, kinds in PACKED_FILES.items() if suffixes & {".zip", *kinds}]
         return [*self.modules, *(f"..modelling.meters.exports.{name}" for name in readers)]
@@ -86,12 +89,13 @@ class ProfileMeters(Algorithm):
         from ...modelling import meter_curves
         from ...modelling.meters import MeterFields, ProfileModel, Rows, profile_hours, profile_meters
         from ...reports.meters import meter_report
-        from ..meter_layers import MeterLayer, reading_rows, write_meters
+        from ..meter_layers import MeterLayer, write_meters
         from ..sinks import write_table
 
         progress, given = run.progress, read_format(run)
         sources: list[str | Rows] = [*run.files("READING_FILES")]
-        sources += [reading_rows(run.layers["READINGS"])] if "READINGS" in run.layers else []
+        if table := run.layers.get("READINGS"):
+            sources.append(self._readings_file or Rows(table.name, reading_rows(table)))
         if not sources:
             raise InputError("Choose the readings, as READING_FILES or as the table READINGS.")
         fields = MeterFields(

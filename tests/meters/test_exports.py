@@ -189,7 +189,9 @@ def test_many_parts_give_the_result_of_one(clean, profiled, monkeypatch):
         monkeypatch.setattr(module, name, 6000 if "BYTES" in name else 300)
     many = pd.concat([LONG.assign(meter_id=letter + LONG["meter_id"]) for letter in "abcde"]).sort_values("time")
     same = ["daily_l", "coverage", "leak_lph", "leak_from"]
-    pd.testing.assert_frame_equal(profiled(many)[same].rename(index=lambda name: name[1:]), pd.concat([clean[same]] * 5))
+    pd.testing.assert_frame_equal(
+        profiled(many)[same].rename(index=lambda name: name[1:]), pd.concat([clean[same]] * 5)
+    )
 
 
 @pytest.mark.parametrize("mark", ",.")

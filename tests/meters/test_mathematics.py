@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import silhouette_samples
 from statsmodels.tsa.seasonal import MSTL, STL
 from tslearn.metrics import dtw_path
@@ -13,6 +14,7 @@ from pipe_outlook.modelling.meters.clustering import denoise, find_clusters
 from pipe_outlook.modelling.meters.scores import meter_silhouettes
 from pipe_outlook.modelling.meters.seasonal import representative_weeks, seasonal_components
 from pipe_outlook.modelling.meters.shapes import profile_names
+from pipe_outlook.modelling.meters.use_types import PENALTY, balanced_logistic
 from pipe_outlook.modelling.progress import SILENT
 
 BANDED = {"global_constraint": "sakoe_chiba", "sakoe_chiba_radius": dtw.BAND}
@@ -58,6 +60,17 @@ def test_pca_and_silhouettes_equal_scikit_learn():
     distance = dtw.distances(weeks, weeks)
     assert meter_silhouettes(distance, labels) == pytest.approx(
         silhouette_samples(distance, labels, metric="precomputed"), abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+def test_the_logistic_regression_equals_scikit_learn(noise):
+    rng = np.random.default_rng(0)
+    traits = rng.normal(size=(300, 8))
+    is_home = traits[:, 0] + noise * rng.normal(size=300) > -1.2
+    theirs = LogisticRegression(C=1 / PENALTY, class_weight="balanced", tol=1e-10).fit(traits, is_home)
+    assert np.r_[balanced_logistic(traits, is_home)] == pytest.approx(
+        np.r_[theirs.coef_[0], theirs.intercept_], abs=1e-5
     )
 
 

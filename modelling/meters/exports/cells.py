@@ -5,6 +5,7 @@ DuckDB's own read of a city's file takes longer than all that is done here. Pyth
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -159,7 +160,7 @@ def _digits(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Floats]:
     for cell in range(len(starts)):
         key, number, count, lettered = _FNV_START, 0.0, 0, False
         for at in range(starts[cell], ends[cell]):
-            byte = np.int64(data[np.uint64(at)])
+            byte: Any = np.int64(data[np.uint64(at)])
             if _ZERO <= byte < _ZERO + 10 and not lettered:
                 number = number * 10 + (byte - _ZERO)
                 byte, count = _ZERO + (count > 0 or byte > _ZERO), count + 1

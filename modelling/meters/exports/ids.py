@@ -55,7 +55,7 @@ class Ids:
         self._side_by_side.update(families[counts > 1].tolist())
 
     def meters(self, real: Ints) -> tuple[Texts, Ints, list[tuple[str, str]]]:
-        """The ids of the `real` codes by family, each code's place among them or -1, and the spellings that were joined.
+        """The ids of the `real` codes by family, each code's place among them or -1, and the joined spellings.
 
         Spreadsheets drop leading zeros, so 17 in one file is the 0017 of another, if only that one fits.
         """

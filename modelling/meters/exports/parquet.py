@@ -4,7 +4,7 @@ import glob
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +81,7 @@ class ParquetFile:
         copy = self._scratch.new_path()
         with self._connected() as database:
             self._fetch(database, f"COPY (FROM {self._table}) TO {literal(copy)} (FORMAT csv, HEADER false)")
-        return TextFile(self.name, partial(copy.open, "rb"), copy.stat().st_size)
+        return TextFile.at(copy, self.name)
 
     @contextmanager
     def _connected(self) -> Iterator[duckdb.DuckDBPyConnection]:

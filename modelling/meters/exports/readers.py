@@ -86,7 +86,7 @@ class Reader:
             units = cells(self._unit_column)
             self._units.codes(units.keys(), units.texts)
         ids = None if layout.meter is None else cells(layout.meter)
-        return Readings(ids and (ids.keys(), ids.texts), time, value, self._units.meanings[:50].tolist())
+        return Readings((ids.keys(), ids.texts) if ids else None, time, value, self._units.meanings[:50].tolist())
 
 
 def _texts_of(name: str) -> Vocabulary:

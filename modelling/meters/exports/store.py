@@ -46,7 +46,7 @@ class Store:
     """`meters` has each one's `id`, `bucket`, sound `readings`, and readings with `no_time` or `no_value`.
 
     `sheets` has a row per reader: its `rows`, those with `no_id`, `no_time` or `no_value`, its `first` and `last`
-    time, and its fullest `meter`. Part i has the meters from `edges[i]`, and `place` is the meter of each code in the spool.
+    time, and its fullest `meter`. Part i has the meters from `edges[i]`. `place` is the meter of each code.
     """
 
     readers: list[Reader]
@@ -79,7 +79,9 @@ class Store:
 
 
 @kernel
-def _deal(records: Records, source: int, place: Ints, first: int, free: Ints, time: Ints, value: Floats, sheet: Ints) -> None:
+def _deal(
+    records: Records, source: int, place: Ints, first: int, free: Ints, time: Ints, value: Floats, sheet: Ints
+) -> None:
     for row in range(len(records)):
         record = records[row]
         meter = np.uint64(place[np.uint64(record.code)] - first)
@@ -120,7 +122,8 @@ def _in_order(readers: list[Reader], progress: Progress) -> Generator[tuple[int,
 
 def _fill(readers: list[Reader], spool: Spool, remarks: list[str], progress: Progress) -> Store:
     ids, units = Ids(), units_in_headers([reader.layout for reader in readers])
-    totals, sheets, file_names = np.zeros((1, len(_TALLY)), dtype=np.int64), {}, set()
+    totals: Ints = np.zeros((1, len(_TALLY)), dtype=np.int64)
+    sheets, file_names = {}, set[int]()
     with closing(_in_order(readers, progress)) as everything:
         for number, blocks in itertools.groupby(everything, key=lambda item: item[0]):
             layout = readers[number].layout
@@ -154,7 +157,9 @@ def _fill(readers: list[Reader], spool: Spool, remarks: list[str], progress: Pro
         )
     names, place, joined = ids.meters(real)
     if joined:
-        remarks.append(f"{len(joined):,} ids are spelled otherwise in another file, such as '{joined[0][0]}' for '{joined[0][1]}'.")
+        remarks.append(
+            f"{len(joined):,} ids are spelled otherwise in another file, such as '{joined[0][0]}' for '{joined[0][1]}'."
+        )
     meters = pd.DataFrame(totals[real], columns=_TALLY).groupby(place[real]).sum()
     meters["id"], meters["readings"] = pd.Series(names, dtype=object), meters["rows"] - meters["unsound"]
     meters["bucket"] = pd.Series(ids.family[real] // FAMILIES_PER_BUCKET).groupby(place[real]).first()

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import IO
 
 import charset_normalizer
@@ -34,6 +35,10 @@ class TextFile:
     def __init__(self, name: str, opened: Callable[[], AbstractContextManager[IO[bytes]]], size: int) -> None:
         self.name, self.size, self._opened = name, size, opened
         self._encoding = ""
+
+    @classmethod
+    def at(cls, path: Path, name: str) -> "TextFile":
+        return cls(name, lambda: path.open("rb"), path.stat().st_size)
 
     def decode(self, texts: list[bytes]) -> list[str]:
         if not self._encoding and (telling := [text for text in texts if not text.isascii()]):

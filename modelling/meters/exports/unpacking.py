@@ -5,12 +5,12 @@ import datetime as dt
 import gzip
 import itertools
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ...columns.column import as_text
 from ...errors import InputError
@@ -49,24 +49,24 @@ class Unpacker:
             return list(self._zip(path)) if path.suffix.lower() == ".zip" else self._file(path.resolve(), path.name)
 
     def _file(self, path: Path, name: str) -> list[Sheet]:
-        suffix, size = Path(name).suffix.lower(), path.stat().st_size
+        suffix = Path(name).suffix.lower()
         if suffix in _WORKBOOKS:
             from .workbooks import pages
 
-            return [sheet for title, rows in pages(path, name, self.progress) for sheet in self._rows(title, rows, name)]
+            return [
+                sheet for title, rows in pages(path, name, self.progress) for sheet in self._rows(title, rows, name)
+            ]
         if suffix in _PARQUET:
             from .parquet import parquet_sheet
 
             return parquet_sheet(path, name, self.scratch, self.progress)
         if suffix == ".gz":
             # The unpacked size is a guess, for the progress bar.
-            return self._text(Path(name).stem, partial(gzip.open, path), 5 * size)  # type: ignore[arg-type]
+            packed = TextFile(Path(name).stem, partial(gzip.open, path), 5 * path.stat().st_size)  # type: ignore[arg-type]
+            return text_sheet(packed, self.remarks)
         if suffix in (".xls", ".ods", ".gpkg", ".shp", ".dbf", ".7z"):
             raise InputError(f"'{name}' is no {KINDS} file. Save it as one, or load it and choose it as READINGS.")
-        return self._text(name, partial(path.open, "rb"), size)
-
-    def _text(self, name: str, opened: Callable[[], AbstractContextManager[IO[bytes]]], size: int) -> list[Sheet]:
-        return text_sheet(TextFile(name, opened, size), self.remarks)
+        return text_sheet(TextFile.at(path, name), self.remarks)
 
     def _zip(self, path: Path) -> Iterator[Sheet]:
         archive = self.stack.enter_context(zipfile.ZipFile(path))
@@ -81,7 +81,7 @@ class Unpacker:
             elif suffix in (*_WORKBOOKS, *_PARQUET):
                 yield from self._file(self._unpacked(archive, member), name)
             else:
-                yield from self._text(name, partial(archive.open, member), member.file_size)
+                yield from text_sheet(TextFile(name, partial(archive.open, member), member.file_size), self.remarks)
 
     def _unpacked(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Path:
         with archive.open(member) as packed, needing_room(), (copy := self.scratch.new_path()).open("wb") as unpacked:
@@ -96,7 +96,7 @@ class Unpacker:
             while batch := list(itertools.islice(remaining, 50)):
                 self.progress.check()
                 writer.writerows([[cell if type(cell) is str else _cell_text(cell) for cell in row] for row in batch])
-        return text_sheet(TextFile(name, partial(copy.open, "rb"), copy.stat().st_size), self.remarks, "\t", book)
+        return text_sheet(TextFile.at(copy, name), self.remarks, "\t", book)
 
 
 def _cell_text(value: object) -> str:

@@ -20,8 +20,8 @@ class Vocabulary:
     def __init__(self, learn: Callable[[list[str]], NDArray[Any]], too_many: str, most: int = MOST_SHAPES) -> None:
         self.meanings = learn([])
         self._learn, self._too_many, self._most = learn, too_many, most
-        self._keys = np.empty(0, dtype=np.uint64)
-        self._table = np.full(64, -1, dtype=np.int32)
+        self._keys: Ints = np.empty(0, dtype=np.uint64)
+        self._table: Ints = np.full(64, -1, dtype=np.int32)
         self._lock = threading.Lock()
 
     def codes(self, keys: Ints, texts: Callable[[Ints], list[str]]) -> Ints:
