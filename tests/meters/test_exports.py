@@ -137,6 +137,14 @@ VARIANTS = {
     "Unix time": (saved(LONG.assign(time=LOCAL.map(pd.Timestamp.timestamp).astype(int))), MADRID),
     "named columns": (saved(LONG.assign(total=1, site="x")), {"value_column": "READING", "meter_column": "meter_id"}),
     "meter columns": (saved(WIDE, index=True, index_label=""), {}),
+    "meter columns with remarks": (saved(WIDE.assign(Remarks="checked"), index=True), {}),
+    "meter rows under spreadsheet days": (
+        saved(WIDE.set_axis((TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)).T, index=True),
+        {},
+    ),
+    "weekdays and German months": (saved(spelled("Mo, %d. Juni %Y %H:%M Uhr")), {}),
+    "returns alone, all quoted": (saved(LONG, lineterminator="\r", quoting=1), {}),
+    "gzip": (saved(LONG, "export.csv.gz"), {}),
     "meter rows": (saved(WIDE.T, index=True, index_label="meter"), {}),
     "meter rows in a workbook": (saved(WIDE.T, "rows.xlsx", index=True), {}),
     "a row for each day": (saved(rows_by_day("{:02d}:00".format)), {}),
@@ -201,6 +209,13 @@ def test_thousands_that_begin_below_the_sample_are_thousands(mark, profiled):
     pd.testing.assert_frame_equal(
         profiled(frame, values="volume"), profiled(LONG.assign(reading=values), values="volume")
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+def test_accents_in_ids_are_kept_also_where_they_begin_below_the_sample(encoding, profiled, tmp_path):
+    name = "Reë Bâsö-Teçmôdô"
+    rows = pd.concat([LONG, LONG, LONG.replace({"31": name})]).to_csv(index=False)
+    assert name in profiled(typed(rows, encoding)(tmp_path)).index
 
 
 def test_17_and_17_point_0_are_one_meter(profiled):

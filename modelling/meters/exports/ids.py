@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from ...arrays import Ints, Texts
+from ...columns import category_key
 from ...columns.column import BLANKS, as_text
 from ...errors import InputError
 from ...fields.meters import MAX_METERS
@@ -21,7 +22,7 @@ _KEPT_AS_TEXT = re.compile(r'="(.*)"')
 
 
 class Ids:
-    """A code for each spelling, with 0 for no id. Spellings that differ in leading zeros or case share a family."""
+    """A code for each spelling, with 0 for no id. Those that differ in leading zeros, case or spaces are a family."""
 
     def __init__(self) -> None:
         self._codes, self._families = {"": 0}, {"": 0}
@@ -42,7 +43,7 @@ class Ids:
                         "Use the original export, or format that column as text before saving."
                     )
                 self._codes[text] = len(self._codes)
-                families.append(self._families.setdefault(text.casefold().lstrip("0") or "0", len(self._families)))
+                families.append(self._families.setdefault(category_key(text).lstrip("0") or "0", len(self._families)))
             codes.append(self._codes[text])
         if len(self._families) > MAX_METERS + 1:
             raise InputError(TOO_MANY_METERS)

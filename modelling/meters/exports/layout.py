@@ -125,6 +125,8 @@ def find_layouts(sheets: list[Sheet], given: ExportFormat, remarks: list[str], p
 
 def _find_layout(sheet: Sheet, given: ExportFormat) -> Layout:
     stamped = [index for index, name in enumerate(sheet.header) if STAMP.match(name)]
+    if not stamped and any(re.fullmatch(r"\d{5}[.,]\d+", name) for name in sheet.header[-3:]):
+        stamped = [index for index, name in enumerate(sheet.header) if index and seconds_per_unit([name])]
     if given.layout in ("auto", "meter_rows") and len(stamped) > 2 and not _mostly(STAMP, sheet.cells(0)):
         only_column = len(stamped) == len(sheet.header) - 1 and 0 not in stamped
         meter = 0 if only_column else _Columns(sheet, given, stamped).meter(required=True)
@@ -248,7 +250,8 @@ class _Columns:
 
         stamps = [tuple(row[index] for index in time) for row in sheet.sample]
         repeating = len(set(stamps)) < 0.7 * len(stamps)
-        if not (required or repeating) and len(self.free) - len(texts) > 3:
+        numbered = len(self.free) - len(texts) == len(numbers) > 1 and all(re.search(r"\d", self.keys[i]) for i in numbers)
+        if not (required or repeating) and (numbered or len(self.free) - len(texts) > 3):
             return None
         steady = [index for index in numbers if self._could_be_ids(index, stamps, repeating)]
         if texts or required or (repeating and steady):

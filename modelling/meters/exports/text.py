@@ -1,6 +1,8 @@
 """A file of delimited text, plain or packed, as a stream of whole lines."""
 
 import codecs
+import locale
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -17,6 +19,8 @@ KINDS = "CSV, zipped CSV, Parquet or xlsx"
 CHUNK_BYTES = 1 << 21
 _LONGEST_LINE = 1 << 25
 _QUOTED_LINES = 50
+# A spreadsheet on this computer saves in its own encoding.
+_WINDOWS = _own if (_own := locale.getpreferredencoding(False)).startswith("cp125") else "cp1252"
 
 
 @contextmanager
@@ -42,7 +46,7 @@ class TextFile:
 
     def decode(self, texts: list[bytes]) -> list[str]:
         if not self._encoding and (telling := [text for text in texts if not text.isascii()]):
-            self._encoding = self._guess(b"\n".join(telling), ["utf_8", "cp1252", "cp1250"])
+            self._encoding = self._guess(b"\n".join(telling), ["utf_8", _WINDOWS, "cp1250"])
         with naming_faults(self.name):
             return [text.decode(self._encoding or "ascii") for text in texts]
 
@@ -65,7 +69,7 @@ class TextFile:
         with naming_faults(self.name), self._opened() as file:
             block, wide = file.read(CHUNK_BYTES), None
             if block[:200].count(0) > len(block[:200]) // 4:
-                encoding = self._guess(block[:4096], ["utf_16", "utf_16_le", "utf_16_be"])
+                encoding = self._guess(block[:4096], ["utf_16", "utf_16_le" if block[0] else "utf_16_be"])
                 wide, self._encoding = codecs.getincrementaldecoder(encoding)(), "utf_8"
             else:
                 block = block.removeprefix(codecs.BOM_UTF8)
@@ -74,10 +78,11 @@ class TextFile:
                 block = file.read(CHUNK_BYTES)
 
     def _guess(self, text: bytes, encodings: list[str]) -> str:
-        guess = charset_normalizer.from_bytes(text, cp_isolation=encodings, threshold=1.0).best()
-        if guess is None:
+        """The first that fits. Ids are no language, so the library's own ranking would be chance."""
+        fitting = charset_normalizer.from_bytes(text, cp_isolation=encodings, threshold=math.inf)
+        if not fitting:
             raise InputError(f"'{self.name}' is no text file. Choose a {KINDS} file, or save it as UTF-8.")
-        return guess.encoding
+        return min((name for match in fitting for name in match.could_be_from_charset), key=encodings.index)
 
 
 def _end_of_rows(text: bytes) -> int:
