@@ -48,10 +48,12 @@ def profile_meters(
             refuse_clashes(store, found.facts)
             refuse_coarse(found.facts["step_hours"].to_numpy())
             quality = describe(store, meaning, found.facts)
+        progress.check()
         found, rows = _with_locations(found, located)
         judged = Judgement(found, located, fields, limits, model)
         if model is None:
             judged.learn(clusters, seed, progress.part(0.9, 1, "Searching for profiles"))
+        progress.check()
         return judged.result(rows, quality, seed)
 
 

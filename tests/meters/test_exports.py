@@ -264,6 +264,11 @@ REFUSED = {
         {"date_order": "month_first"},
         "no date and time that can be read",
     ),
+    "both orders, far apart": (
+        saved(pd.concat([*[spelled("%d/%m/%Y %H:%M")] * 3, spelled("%m/%d/%Y %H:%M")[-300:]])),
+        {},
+        "dates both as",
+    ),
     "thousands or decimals": (saved(LONG.assign(reading=LONG["reading"].map("{:,}".format))), {}, "thousands"),
     "mixed kinds": (lambda to: saved(LONG)(to) + saved(long(VOLUMES), "b.csv")(to), {}, "holds registers, but 'b.csv'"),
     "never changes": (saved(LONG.assign(reading=5)), {}, "Set VALUES"),

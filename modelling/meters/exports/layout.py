@@ -250,7 +250,9 @@ class _Columns:
 
         stamps = [tuple(row[index] for index in time) for row in sheet.sample]
         repeating = len(set(stamps)) < 0.7 * len(stamps)
-        numbered = len(self.free) - len(texts) == len(numbers) > 1 and all(re.search(r"\d", self.keys[i]) for i in numbers)
+        numbered = len(self.free) - len(texts) == len(numbers) > 1 and all(
+            re.search(r"\d", self.keys[i]) for i in numbers
+        )
         if not (required or repeating) and (numbered or len(self.free) - len(texts) > 3):
             return None
         steady = [index for index in numbers if self._could_be_ids(index, stamps, repeating)]

@@ -118,6 +118,20 @@ def refuse_mixed_units(stated: Iterable[str]) -> None:
         )
 
 
+def refuse_untimed(layout: Layout, rows: int, untimed: int, progress: Progress) -> None:
+    if untimed >= 24 and layout.time and year_last_dates(layout.stamp_cells()):
+        # They may have the day and the month the other way round, and then readable dates are wrong too.
+        dates: set[tuple[int, int, int]] = set()
+        for more in _dates_by_chunk(layout, progress):
+            day_comes_first(dates := dates | more, layout.sheet.name)
+    if untimed > max(0.1 * rows, 3 * len(layout.values)) or untimed == rows > 0:
+        raise InputError(
+            f"{untimed:,} of the {rows:,} readings in '{layout.sheet.name}' have no date and time that can be read "
+            f"({layout}; the first is '{[*layout.stamp_cells(), ''][0]}'). "
+            "Check TIME_COLUMN and DATE_ORDER, or export the times as 2026-03-01 14:00."
+        )
+
+
 def _date_orders(layouts: list[Layout], given: ExportFormat, progress: Progress) -> list[bool]:
     """Whether the day comes first: by a sheet's sample, else by its further dates, else by those of other sheets."""
     if given.date_order != "auto":
@@ -127,8 +141,7 @@ def _date_orders(layouts: list[Layout], given: ExportFormat, progress: Progress)
         progress.check()
         dates = year_last_dates(layout.stamp_cells())
         order = day_comes_first(dates, layout.sheet.name) if dates else True
-        for more in _dates_by_chunk(layout) if order is None and layout.time else ():
-            progress.check()
+        for more in _dates_by_chunk(layout, progress) if order is None and layout.time else ():
             dates |= more
             if (order := day_comes_first(dates, layout.sheet.name)) is not None:
                 break
@@ -142,11 +155,12 @@ def _date_orders(layouts: list[Layout], given: ExportFormat, progress: Progress)
     return [shared if order is None else order for order in orders]
 
 
-def _dates_by_chunk(layout: Layout) -> Iterator[set[tuple[int, int, int]]]:
+def _dates_by_chunk(layout: Layout, progress: Progress) -> Iterator[set[tuple[int, int, int]]]:
     sheet, starts = layout.sheet, _texts_of(layout.sheet.name)
     # Long enough for a weekday and the date, and too short for the minutes.
     length = 12 + max(len(re.split(r"\d", cell, maxsplit=1)[0]) for cell in sheet.cells(layout.time[0]))
     for chunk in sheet.chunks():
+        progress.check()
         for grid in sheet.grids(chunk, layout.time[:1]):
             cells, known = grid.cells(0).cut(length), len(starts.meanings)
             starts.codes(cells.keys(), cells.texts)

@@ -19,7 +19,7 @@ from ...threads import WORKERS
 from .format import ExportFormat
 from .ids import Ids
 from .layout import find_layouts
-from .readers import Reader, make_readers, refuse_mixed_units, units_in_headers
+from .readers import Reader, make_readers, refuse_mixed_units, refuse_untimed, units_in_headers
 from .readings import Readings
 from .scratch import Scratch
 from .spool import FAMILIES_PER_BUCKET, Records, Spool
@@ -137,14 +137,14 @@ def _fill(readers: list[Reader], spool: Spool, remarks: list[str], progress: Pro
                     codes = codes.repeat(len(layout.values)) if len(layout.values) > 1 else codes
                 else:
                     codes = np.tile(in_header, len(readings.time) // len(in_header))
-                tally = _lengthened(tally, len(ids.family))
+                tally = _resized(tally, 2 * len(ids.family)) if len(tally) < len(ids.family) else tally
                 spool.add(number, codes, readings.time, readings.value, ids.family, tally, span)
             spool.end_batch(number, ids.family)
             ids.found_together(np.flatnonzero(tally[:, 0] > tally[:, 1]))
             file_names.update(in_header.tolist() if layout.is_one_meter else [])
-            totals = _lengthened(totals, len(tally)) + tally
+            totals = _resized(totals, len(ids.family)) + _resized(tally, len(ids.family))
             sheets[number] = [*tally.sum(axis=0)[:3], tally[0, 0], *span, (tally[:, 0] - tally[:, 3]).argmax()]
-            _refuse_untimed(readers[number], *sheets[number][:2])
+            refuse_untimed(layout, sheets[number][0], sheets[number][1], progress)
     # No spreadsheet has changed the names of files.
     ids.found_together(np.array(sorted(file_names), dtype=np.int64))
 
@@ -168,8 +168,8 @@ def _fill(readers: list[Reader], spool: Spool, remarks: list[str], progress: Pro
     return Store(readers, meters, by_sheet, remarks, _part_edges(meters), place, spool)
 
 
-def _lengthened(tally: Ints, rows: int) -> Ints:
-    return np.pad(tally, ((0, rows - len(tally)), (0, 0))) if rows > len(tally) else tally
+def _resized(tally: Ints, rows: int) -> Ints:
+    return np.pad(tally[:rows], ((0, max(rows - len(tally), 0)), (0, 0)))
 
 
 def _part_edges(meters: pd.DataFrame) -> Ints:
@@ -178,13 +178,3 @@ def _part_edges(meters: pd.DataFrame) -> Ints:
     work = meters["readings"].to_numpy() + size // _PART_METERS
     firsts = np.unique(meters["bucket"].to_numpy(), return_index=True)[1]
     return np.r_[firsts[np.unique((np.cumsum(work) - work)[firsts] // size, return_index=True)[1]], len(meters)]
-
-
-def _refuse_untimed(reader: Reader, rows: int, untimed: int) -> None:
-    layout = reader.layout
-    if untimed > max(0.1 * rows, 3 * len(layout.values)) or untimed == rows > 0:
-        raise InputError(
-            f"{untimed:,} of the {rows:,} readings in '{layout.sheet.name}' have no date and time that can be read "
-            f"({layout}; the first is '{[*layout.stamp_cells(), ''][0]}'). "
-            "Check TIME_COLUMN and DATE_ORDER, or export the times as 2026-03-01 14:00."
-        )

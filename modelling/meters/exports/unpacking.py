@@ -7,7 +7,7 @@ import itertools
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from .sheets import Sheet, text_sheet
 from .text import CHUNK_BYTES, KINDS, TextFile, naming_faults
 
 MAX_UNPACKED_BYTES = 500 * 10**9
+_FULLY_SAMPLED, _SHORT_SAMPLE = 1000, 60
 _WORKBOOKS, _PARQUET = PACKED_FILES["workbooks"], PACKED_FILES["parquet"]
 _IN_ZIPS = (".csv", ".txt", ".tsv", ".dat", *_WORKBOOKS, *_PARQUET)
 
@@ -39,6 +40,7 @@ class Unpacker:
     def __init__(self, stack: ExitStack, scratch: Scratch, progress: Progress) -> None:
         self.stack, self.scratch, self.progress = stack, scratch, progress
         self.remarks: list[str] = []
+        self._opened = itertools.count()
 
     def open(self, source: str | Path | Rows) -> list[Sheet]:
         self.progress.check()
@@ -63,10 +65,15 @@ class Unpacker:
         if suffix == ".gz":
             # The unpacked size is a guess, for the progress bar.
             packed = TextFile(Path(name).stem, partial(gzip.open, path), 5 * path.stat().st_size)  # type: ignore[arg-type]
-            return text_sheet(packed, self.remarks)
+            return self._text(packed)
         if suffix in (".xls", ".ods", ".gpkg", ".shp", ".dbf", ".7z"):
             raise InputError(f"'{name}' is no {KINDS} file. Save it as one, or load it and choose it as READINGS.")
-        return text_sheet(TextFile.at(path, name), self.remarks)
+        return self._text(TextFile.at(path, name))
+
+    def _text(self, file: TextFile, separator: str = "", book: str = "") -> list[Sheet]:
+        # With a file for each meter, the samples would fill the memory.
+        kept = None if next(self._opened) < _FULLY_SAMPLED else _SHORT_SAMPLE
+        return [replace(sheet, sample=sheet.sample[:kept]) for sheet in text_sheet(file, self.remarks, separator, book)]
 
     def _zip(self, path: Path) -> Iterator[Sheet]:
         archive = self.stack.enter_context(zipfile.ZipFile(path))
@@ -81,7 +88,7 @@ class Unpacker:
             elif suffix in (*_WORKBOOKS, *_PARQUET):
                 yield from self._file(self._unpacked(archive, member), name)
             else:
-                yield from text_sheet(TextFile(name, partial(archive.open, member), member.file_size), self.remarks)
+                yield from self._text(TextFile(name, partial(archive.open, member), member.file_size))
 
     def _unpacked(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Path:
         with archive.open(member) as packed, needing_room(), (copy := self.scratch.new_path()).open("wb") as unpacked:
@@ -96,7 +103,7 @@ class Unpacker:
             while batch := list(itertools.islice(remaining, 50)):
                 self.progress.check()
                 writer.writerows([[cell if type(cell) is str else _cell_text(cell) for cell in row] for row in batch])
-        return text_sheet(TextFile.at(copy, name), self.remarks, "\t", book)
+        return self._text(TextFile.at(copy, name), "\t", book)
 
 
 def _cell_text(value: object) -> str:
