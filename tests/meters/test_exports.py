@@ -10,7 +10,7 @@ import pytest
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.example.demand import invent_use
 from pipe_outlook.modelling.meters import ExportFormat, profile_meters
-from pipe_outlook.modelling.meters.exports import spool, store, text
+from pipe_outlook.modelling.meters.exports import loading, spool, text
 
 IDS = ["007", "7", "0012", "31"]
 TIMES = pd.date_range("2025-06-02", periods=21 * 24 + 1, freq="h")
@@ -192,7 +192,7 @@ def test_other_steps_give_the_same_totals_and_leak(step, shift, clean, profiled)
 
 
 def test_many_parts_give_the_result_of_one(clean, profiled, monkeypatch):
-    small = {"PART_READINGS": store, "BATCH_READINGS": spool, "MEMORY_BYTES": spool, "CHUNK_BYTES": text}
+    small = {"PART_READINGS": loading, "BATCH_READINGS": spool, "MEMORY_BYTES": spool, "CHUNK_BYTES": text}
     for name, module in small.items():
         monkeypatch.setattr(module, name, 6000 if "BYTES" in name else 300)
     many = pd.concat([LONG.assign(meter_id=letter + LONG["meter_id"]) for letter in "abcde"]).sort_values("time")
