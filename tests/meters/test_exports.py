@@ -10,7 +10,7 @@ import pytest
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.example.demand import invent_use
 from pipe_outlook.modelling.meters import ExportFormat, profile_meters
-from pipe_outlook.modelling.meters.exports import store
+from pipe_outlook.modelling.meters.exports import loading, spool, text
 
 IDS = ["007", "7", "0012", "31"]
 TIMES = pd.date_range("2025-06-02", periods=21 * 24 + 1, freq="h")
@@ -137,6 +137,14 @@ VARIANTS = {
     "Unix time": (saved(LONG.assign(time=LOCAL.map(pd.Timestamp.timestamp).astype(int))), MADRID),
     "named columns": (saved(LONG.assign(total=1, site="x")), {"value_column": "READING", "meter_column": "meter_id"}),
     "meter columns": (saved(WIDE, index=True, index_label=""), {}),
+    "meter columns with remarks": (saved(WIDE.assign(Remarks="checked"), index=True), {}),
+    "meter rows under spreadsheet days": (
+        saved(WIDE.set_axis((TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)).T, index=True),
+        {},
+    ),
+    "weekdays and German months": (saved(spelled("Mo, %d. Juni %Y %H:%M Uhr")), {}),
+    "returns alone, all quoted": (saved(LONG, lineterminator="\r", quoting=1), {}),
+    "gzip": (saved(LONG, "export.csv.gz"), {}),
     "meter rows": (saved(WIDE.T, index=True, index_label="meter"), {}),
     "meter rows in a workbook": (saved(WIDE.T, "rows.xlsx", index=True), {}),
     "a row for each day": (saved(rows_by_day("{:02d}:00".format)), {}),
@@ -184,8 +192,14 @@ def test_other_steps_give_the_same_totals_and_leak(step, shift, clean, profiled)
 
 
 def test_many_parts_give_the_result_of_one(clean, profiled, monkeypatch):
-    monkeypatch.setattr(store, "PART_READINGS", 300)
-    pd.testing.assert_frame_equal(profiled(LONG), clean)
+    small = {"PART_READINGS": loading, "BATCH_READINGS": spool, "MEMORY_BYTES": spool, "CHUNK_BYTES": text}
+    for name, module in small.items():
+        monkeypatch.setattr(module, name, 6000 if "BYTES" in name else 300)
+    many = pd.concat([LONG.assign(meter_id=letter + LONG["meter_id"]) for letter in "abcde"]).sort_values("time")
+    same = ["daily_l", "coverage", "leak_lph", "leak_from"]
+    pd.testing.assert_frame_equal(
+        profiled(many)[same].rename(index=lambda name: name[1:]), pd.concat([clean[same]] * 5)
+    )
 
 
 @pytest.mark.parametrize("mark", ",.")
@@ -195,6 +209,13 @@ def test_thousands_that_begin_below_the_sample_are_thousands(mark, profiled):
     pd.testing.assert_frame_equal(
         profiled(frame, values="volume"), profiled(LONG.assign(reading=values), values="volume")
     )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+def test_accents_in_ids_are_kept_also_where_they_begin_below_the_sample(encoding, profiled, tmp_path):
+    name = "Reë Bâsö-Teçmôdô"
+    rows = pd.concat([LONG, LONG, LONG.replace({"31": name})]).to_csv(index=False)
+    assert name in profiled(typed(rows, encoding)(tmp_path)).index
 
 
 def test_17_and_17_point_0_are_one_meter(profiled):
@@ -242,6 +263,11 @@ REFUSED = {
         saved(spelled("%d/%m/%Y %H:%M")),
         {"date_order": "month_first"},
         "no date and time that can be read",
+    ),
+    "both orders, far apart": (
+        saved(pd.concat([*[spelled("%d/%m/%Y %H:%M")] * 3, spelled("%m/%d/%Y %H:%M")[-300:]])),
+        {},
+        "dates both as",
     ),
     "thousands or decimals": (saved(LONG.assign(reading=LONG["reading"].map("{:,}".format))), {}, "thousands"),
     "mixed kinds": (lambda to: saved(LONG)(to) + saved(long(VOLUMES), "b.csv")(to), {}, "holds registers, but 'b.csv'"),
