@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .arrays import Floats
+from .break_course import RECENCY, chance_of_break, yearly_breaks
 from .curve_file import Arrays, Values
 from .limits import MAX_YEARS_AHEAD
 
@@ -37,8 +38,6 @@ class MainCurve:
 
 
 def curve_arrays(prediction: "Prediction") -> Arrays:
-    from .failure.history import RECENCY
-
     forecast = prediction.forecast
     data, cases = forecast.data, forecast.cases
     return {
@@ -69,15 +68,12 @@ def find(arrays: Arrays, values: Values) -> MainCurve | None:
     places = np.flatnonzero(arrays["rank"] == values.number("fail_rank"))
     if len(places) != 1:
         return None
-    own = {
-        name: arrays[name][places[0]].item()
-        for name in ("next_year", "kinds", "ages", "fading", "shapes", "born", "is_lined", "row")
-    }
-    years = np.arange(MAX_YEARS_AHEAD)
-    course = arrays["ageing"][own["kinds"], own["ages"] + 1 + years] * arrays["levels"]
-    course = course * np.exp(own["fading"] * arrays["recency"] ** years)
+    own = {name: arrays[name][places[0]].item() for name in ("next_year", "shapes", "born", "is_lined", "row")}
+    kinds, ages, fading = (arrays[name][places] for name in ("kinds", "ages", "fading"))
+    pipe = np.ones(1), arrays["ageing"], kinds.astype(int), ages + 1, fading
+    course = np.concatenate([*yearly_breaks(*pipe, arrays["levels"], float(arrays["recency"]))], dtype=float)
     expected = np.r_[0, np.cumsum(course * own["next_year"] / course[0])]
-    chance = -np.expm1(-own["shapes"] * np.log1p(expected / own["shapes"]))
+    chance = chance_of_break(expected, own["shapes"])
     stated = [
         (curve[ahead], value)
         for stem, curve in (("p_fail_", chance), ("n_fail_", expected))

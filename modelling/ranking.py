@@ -1,22 +1,25 @@
 """How well a score puts the pipes that matter first."""
 
 import numpy as np
-import pandas as pd
 
 from .arrays import Flags, Floats, Ints
 
 
 def auc(positive: Flags, scores: Floats | Ints) -> float:
     """The area under the ROC curve; NaN with only one kind of row. Importing scikit-learn for it costs a second."""
-    hits, misses = int(positive.sum()), int((~positive).sum())
-    if not hits or not misses:
+    if positive.all() or not positive.any():
         return np.nan
-    ranks = pd.Series(scores).rank().to_numpy()
-    return float((ranks[positive].sum() - hits * (hits + 1) / 2) / (hits * misses))
+    return area_under(*capture_curve(scores, (~positive).astype(float), positive.astype(float)))
+
+
+def area_under(spent: Floats, found: Floats) -> float:
+    return float(np.diff(spent) @ (found[1:] + found[:-1]) / 2)
 
 
 def capture_curve(scores: Floats | Ints, effort: Floats, finds: Floats) -> tuple[Floats, Floats]:
     """The shares of effort spent and of finds made, from the highest score down. Ties are taken in proportion."""
-    totals = pd.DataFrame({"effort": effort, "finds": finds}).groupby(-np.asarray(scores, dtype=float)).sum()
-    spent, found = (np.r_[0, totals[name].cumsum()] / max(totals[name].sum(), 1e-300) for name in totals)
+    distinct, step = np.unique(-np.asarray(scores, dtype=float), return_inverse=True)
+    scored = ~np.isnan(distinct)
+    totals = (np.r_[0, np.bincount(step, np.nan_to_num(values))[scored].cumsum()] for values in (effort, finds))
+    spent, found = (total / max(total[-1], 1e-300) for total in totals)
     return spent, found

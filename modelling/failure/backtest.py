@@ -6,10 +6,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..progress import Progress
-from ..ranking import auc, capture_curve
+from ..ranking import area_under, auc, capture_curve
 from .dataset import Dataset
 from .forecasting import Forecast
-from .model import fit
+from .model import Groundwork
 from .records import held_out_from
 
 MIN_EARLIER_BREAKS, MIN_LATER_BREAKS = 10, 5
@@ -28,7 +28,7 @@ def rank(scores: Floats | Ints, km: Floats, breaks: Ints, per_pipe: Floats | Int
     """`per_pipe` is the score for the AUC, where it differs from the score per km."""
     spent, found = capture_curve(scores, km, breaks.astype(float))
     figures = {f"capture_{share}": float(np.interp(share / 100, spent, found)) for share in (5, 10, 20)}
-    figures["area"] = float(np.diff(spent) @ (found[1:] + found[:-1]) / 2)
+    figures["area"] = area_under(spent, found)
     figures["auc"] = auc(breaks > 0, scores if per_pipe is None else per_pipe)
     grid = np.linspace(0, 1, 201)
     return Ranking(grid, np.interp(grid, spent, found), figures)
@@ -75,17 +75,22 @@ def backtest_cut(data: Dataset, method: str) -> int | None:
 
 def backtest(data: Dataset, method: str, seed: int, progress: Progress) -> Backtest | None:
     cut = backtest_cut(data, method)
-    return None if cut is None else score(fit(data.until(cut), method, seed, progress)[1], data)
+    if cut is None:
+        return None
+    return score(Groundwork.of(data.until(cut), seed, progress).fit(method, progress)[1], data, progress)
 
 
-def score(forecast: Forecast, data: Dataset) -> Backtest:
+def score(forecast: Forecast, data: Dataset, progress: Progress) -> Backtest:
     """Only the years that the log covers count, and a pipe only until it was lined or retired."""
     cut, last, lives = forecast.base_year, data.records.last, forecast.cases.lives
-    yearly = forecast.expected_breaks(last - cut)
+    yearly = forecast.expected_breaks(last - cut, progress)
     expected = np.zeros(len(lives))
     for year in data.records.logged[data.records.logged > cut]:
         expected += yearly[:, year - cut - 1] * data.records.exposure(year, lives.start, lives.stop)
     observed, planned = data.counts(cut + 1)[forecast.data.current], yearly.sum(axis=1, dtype=float)
-    model = rank(yearly[:, 0] / lives.km, lives.km, observed, forecast.chance(planned))
-    rules = {name: rank(scores, lives.km, observed) for name, scores in rule_scores(forecast).items()}
+    progress.check()
+    model, rules = rank(yearly[:, 0] / lives.km, lives.km, observed, forecast.chance(planned)), {}
+    for name, scores in rule_scores(forecast).items():
+        progress.check()
+        rules[name] = rank(scores, lives.km, observed)
     return Backtest(cut, last, expected, forecast.chance(expected), observed, model, rules)

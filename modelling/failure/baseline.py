@@ -10,6 +10,7 @@ from ..arrays import Floats, Ints
 from ..coding import Coder, Codes, encode
 from ..limits import MAX_AGE, MAX_YEARS_AHEAD
 from ..progress import Progress
+from ..threads import chunks
 from .dataset import Dataset, Lives
 from .level import Level, follow_level
 from .poisson import Factor, Term, fit_poisson
@@ -58,10 +59,11 @@ class Baseline:
         lives = data.lives
         known = lives.born <= data.records.last
         traits = [trait for trait in data.traits if lives.values[trait.name][known].notna().any()]
+        progress.check()
         coders = [Coder.fit(lives.values[trait.name][known], BINS, np.zeros(known.sum())) for trait in traits]
         position = {trait.role: index for index, trait in enumerate(traits)}
         material, diameter = position.get("material", -1), position.get("diameter", -1)
-        codes, age = encode(coders, lives.values)[sample.life], lives.age_of(sample.life, sample.year)
+        codes, age = encode(coders, lives.values.iloc[sample.life]), lives.age_of(sample.life, sample.year)
         log_age = LOG_AGE[age]
         terms = [
             Term(_log_length(lives.km[sample.life]), 0, _LENGTH_SPREAD),
@@ -98,7 +100,7 @@ class Baseline:
         fitted = cls(
             coders, effects, material, diameter, powers, levels[-2].reshape(table), early, intercept, length, lined, 1.0
         )
-        return cls(**vars(fitted) | {"shape": _frailty_shape(data, fitted.expect(data).totals)})
+        return cls(**vars(fitted) | {"shape": _frailty_shape(data, fitted.expect(data, progress).totals)})
 
     def encode(self, values: pd.DataFrame) -> Codes:
         return encode(self.coders, values)
@@ -111,39 +113,46 @@ class Baseline:
         """The factor on the rate, by material code and age."""
         return np.exp(np.outer(self.powers, LOG_AGE) + self.early * _EARLY)
 
-    def pushes(self, lives: Lives, codes: Codes) -> Floats:
+    def pushes(self, lives: Lives, codes: Codes) -> list[Floats]:
         """On the logarithm of the rate: each coder's effect, then those of length and lining."""
         columns = [effect[codes[:, index]] for index, effect in enumerate(self.effects)]
         if self.diameter >= 0:
             columns[self.diameter] += self.sizes[self.kinds(codes), codes[:, self.diameter]]
-        return np.column_stack([*columns, self.length * _log_length(lives.km), self.lined * lives.is_lined])
+        return [*columns, self.length * _log_length(lives.km), self.lined * lives.is_lined]
 
     def rates(self, lives: Lives, codes: Codes) -> Floats:
         """Breaks per km and year, before ageing and the year's level."""
-        return np.exp(self.intercept + self.pushes(lives, codes).sum(axis=1))
+        return np.exp(self.intercept + sum(self.pushes(lives, codes)))
 
-    def expect(self, data: Dataset) -> "Expected":
-        return Expected(self, data)
+    def expect(self, data: Dataset, progress: Progress) -> "Expected":
+        return Expected(self, data, progress)
 
 
 class Expected:
     """The baseline on one network, at that network's own level in each year."""
 
-    def __init__(self, baseline: Baseline, data: Dataset) -> None:
+    def __init__(self, baseline: Baseline, data: Dataset, progress: Progress) -> None:
+        progress.check()
         self.data, self.codes = data, baseline.encode(data.lives.values)
         self.rates, self.kinds = baseline.rates(data.lives, self.codes), baseline.kinds(self.codes)
         self.ageing = baseline.ageing
         records = data.records
         self.by_year = np.zeros((len(records.years), len(data.lives)), dtype=np.float32)
-        for year in records.logged:
-            self.by_year[year - records.first] = data.exposure(year) * self.rates_in(year)
+        # A few pipes at a time, so that their columns stay in the processor's cache through the years.
+        for part in chunks(len(data.lives), 2**15):
+            progress.check()
+            start, stop, km = data.lives.start[part], data.lives.stop[part], data.lives.km[part]
+            for year in records.logged:
+                exposure = records.exposure(year, start, stop) * km
+                self.by_year[year - records.first, part] = exposure * self.rates_in(year, part)
         observed = np.bincount(data.year - records.first, minlength=len(records.years))
         self.level: Level = follow_level(observed, self.by_year.sum(axis=1, dtype=float))
         self.by_year *= self.level.past[:, None].astype(np.float32)
 
     def rates_in(self, year: int | Ints, which: Ints | slice = slice(None)) -> Floats:
         """Breaks per km and year, before the year's level."""
-        return self.rates[which] * self.ageing[self.kinds[which], self.data.lives.age_of(which, year)]
+        places = self.kinds[which] * self.ageing.shape[1] + self.data.lives.age_of(which, year)
+        return self.rates[which] * self.ageing.take(places)
 
     @property
     def totals(self) -> Floats:
@@ -187,7 +196,7 @@ def _basis(coder: Coder, role: str, codes: Codes) -> Floats:
 def _frailty_shape(data: Dataset, expected: Floats) -> float:
     """By the negative binomial likelihood of each pipe's breaks, with a mild prior."""
     seen, due, km = (np.bincount(data.lives.group, values) for values in (data.counts(), expected, data.lives.km))
-    unit, broke = frailty_shapes(1.0, km.astype(float)), seen > 0
+    unit, broke = frailty_shapes(1.0, km.astype(float)), np.flatnonzero(seen)
 
     def likelihood(shape: float) -> float:
         shapes = shape * unit

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..progress import Progress
-from .baseline import Baseline, Expected
+from .baseline import Baseline
+from .classifiers import Classifier
 from .dataset import Dataset
 from .method import AGE, LENGTH, LINING, OWN_BREAKS, Cases, Verdict
-from .paper import OWN_COLUMNS, Classifier, breaks_at_location, describe, paper_table
+from .paper import OWN_COLUMNS, breaks_at_location, describe, paper_table, tabled_lives
 from .poisson import Term, fit_poisson
 from .records import held_out_from
 
 _RANKS = np.linspace(-3.5, 3.5, 57)
 _KNOTS = [(-3.5, 0.0), (0.0, 1.0), (1.0, 2.0), (2.0, 3.5)]
-_DRIVERS = dict(zip((f"({name})" for name in OWN_COLUMNS), (LENGTH, LINING, AGE, OWN_BREAKS, OWN_BREAKS), strict=True))
+_DRIVERS = dict(zip(OWN_COLUMNS, (LENGTH, LINING, AGE, OWN_BREAKS, OWN_BREAKS), strict=True))
 _LOG_RATE_PER_SCORE = 4.0
 
 
@@ -31,26 +32,22 @@ class Calibrated:
     length: float
 
     @classmethod
-    def fit(cls, baseline: Baseline, expected: Expected, method: str, seed: int, progress: Progress) -> "Calibrated":
-        data = expected.data
+    def fit(cls, baseline: Baseline, data: Dataset, method: str, seed: int, progress: Progress) -> "Calibrated":
         cut = held_out_from(data.records)
         if cut is None or not (data.year <= cut).any() or not len(data.until(cut).current):
             raise InputError(
                 f"METHOD={method} needs at least two years with breaks: its score is calibrated on the later ones. "
                 "Use boosted."
             )
-        earlier = data.until(cut)
-        scores = _trained(baseline, earlier, method, seed, progress)[1]
+        _, pipes, scores = _trained(baseline, data.until(cut), method, seed, progress)
         # Ranks carry over from that classifier to the final one; their raw scores do not.
         ranks: Floats = np.interp(scores, *_normal_ranks(scores))
         later = data.records.logged[data.records.logged > cut]
-        exposure = np.sum([data.exposure(year)[earlier.current] for year in later], axis=0)
+        exposure = np.sum([data.exposure(year)[pipes] for year in later], axis=0)
         terms = [Term(ranks.clip(*knots), 0.7, 0.7, 0.01) for knots in _KNOTS]
-        terms.append(Term(np.log(data.lives.km[earlier.current]), 0, 0.5))
-        weights = fit_poisson(data.counts(cut + 1)[earlier.current].astype(float), exposure, terms, progress=progress)[
-            0
-        ]
-        classifier, scores = _trained(baseline, data, method, seed, progress)
+        terms.append(Term(np.log(data.lives.km[pipes]), 0, 0.5))
+        weights = fit_poisson(data.counts(cut + 1)[pipes].astype(float), exposure, terms, progress=progress)[0]
+        classifier, _, scores = _trained(baseline, data, method, seed, progress)
         steps, ranks = _normal_ranks(scores)
         return cls(
             classifier, steps, weights[0] + weights[1:-1] @ [ranks.clip(*knots) for knots in _KNOTS], weights[-1]
@@ -80,13 +77,13 @@ def _material(baseline: Baseline) -> str:
 
 def _trained(
     baseline: Baseline, data: Dataset, method: str, seed: int, progress: Progress
-) -> tuple[Classifier, Floats]:
-    """A classifier, and its scores for the pipes in service."""
-    names, current = [coder.name for coder in baseline.coders], data.current
-    classifier = Classifier.fit(paper_table(data, names), method, seed, progress)
+) -> tuple[Classifier, Ints, Floats]:
+    """A classifier, the lives in service that it learnt from, and its scores for them."""
+    names, current = [coder.name for coder in baseline.coders], data.current[tabled_lives(data, seed)[data.current]]
+    classifier = Classifier.fit(paper_table(data, names, seed), method, seed, progress)
     counts = breaks_at_location(data)[current], data.counts()[current]
     features = describe(data.lives.take(current), names, _material(baseline), data.records.last, *counts)
-    return classifier, classifier.score(features)[0]
+    return classifier, current, classifier.score(features)[0]
 
 
 def _normal_ranks(scores: Floats) -> tuple[Floats, Floats]:

@@ -12,10 +12,11 @@ from ..network import NetworkFields
 from ..progress import SILENT, Progress
 from ..ranking import auc, capture_curve
 from ..threads import in_threads, one_blas_thread
-from .backtest import MIN_EARLIER_BREAKS, MIN_LATER_BREAKS, Backtest, backtest, backtest_cut
+from .backtest import MIN_EARLIER_BREAKS, MIN_LATER_BREAKS, Backtest, backtest_cut, score
+from .classifiers import Classifier
 from .dataset import Dataset, read_dataset
-from .model import MIN_BREAKS_TO_CLASSIFY, SIMPLE, method_for
-from .paper import Classifier, PaperTable, paper_table
+from .model import MIN_BREAKS_TO_CLASSIFY, SIMPLE, Groundwork, method_for
+from .paper import PaperTable, paper_table
 from .prediction import data_cautions, ready_to_learn
 from .settings import BreakFields, Settings
 
@@ -54,20 +55,23 @@ def compare(
 ) -> Comparison:
     settings, quiet = settings or Settings(), progress.muted()
     with one_blas_thread():
-        data = read_dataset(pipes, breaks, network_fields, break_fields, records_from, records_to)
+        data = read_dataset(pipes, breaks, network_fields, break_fields, records_from, records_to, progress=progress)
         data, _, cautions = ready_to_learn(data, settings, progress)
-        if backtest_cut(data, SIMPLE) is None:
+        if (cut := backtest_cut(data, SIMPLE)) is None:
             raise InputError(
                 f"A comparison needs at least two years of records, with {MIN_EARLIER_BREAKS} breaks in the earlier "
                 f"and {MIN_LATER_BREAKS} in the later years. The records cover {data.records}."
             )
         default = method_for("boosted", len(data.life))
-        tested = in_threads(
-            lambda method: backtest(data, default if method == "boosted" else method, settings.seed, quiet),
-            METHODS,
-            progress.part(0.05, 0.4, "Backtesting each method"),
-        )
-        table = paper_table(data, [trait.name for trait in data.traits])
+        earlier = Groundwork.of(data.until(cut), settings.seed, quiet)
+
+        def backtest(method: str) -> Backtest | None:
+            if backtest_cut(data, method) is None:
+                return None
+            return score(earlier.fit(default if method == "boosted" else method, quiet)[1], data, quiet)
+
+        tested = in_threads(backtest, METHODS, progress.part(0.05, 0.4, "Backtesting each method"))
+        table = paper_table(data.watched(), [trait.name for trait in data.traits], settings.seed)
         held = in_threads(
             lambda method: hold_out(table, method, settings.seed, quiet),
             CLASSIFIERS,

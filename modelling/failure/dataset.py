@@ -13,7 +13,9 @@ from ..errors import InputError
 from ..installation import estimate_years
 from ..limits import MAX_AGE
 from ..network import Network, NetworkFields, Trait, read_network, trait_name
-from .linking import PREDECESSOR, TOO_FAR, UNLISTED, USED, Log, moment_of, read_log, shapes_of
+from ..ordering import Axes, Digests, along, digest, ranks_by, uniform
+from ..progress import SILENT, Progress
+from .linking import ELSEWHERE, PREDECESSOR, TOO_FAR, UNLISTED, USED, Log, Pipes, moment_of, read_log, shapes_of
 from .materials import families
 from .nearby import Surroundings
 from .records import Records
@@ -29,11 +31,14 @@ _LENGTH_ROLES = ("length", "drawn_length")
 class Lives:
     """A pipe has one life or, if it was lined, two. Lives that are parts of one pipe share a `group`.
 
-    The order does not depend on the order of the layer's rows. `values` has the traits that models learn from.
+    The first lives come first, in an order that depends on neither rows nor ids; `first` is that of a life's feature.
+    Every random choice of lives goes by `lot`. `values` has the traits that models learn from.
     """
 
     row: Ints
+    first: Ints
     group: Ints
+    lot: Digests
     laid: Ints
     born: Ints
     start: Floats
@@ -45,9 +50,13 @@ class Lives:
     def __len__(self) -> int:
         return len(self.row)
 
-    def take(self, which: Ints) -> "Lives":
+    def take(self, which: Ints | slice) -> "Lives":
         arrays = {name: value[which] for name, value in vars(self).items() if name != "values"}
         return Lives(**arrays, values=self.values.iloc[which].reset_index(drop=True))
+
+    def drawn(self, share: float, seed: int) -> Flags:
+        """A random share of the lives."""
+        return uniform(self.lot, seed, 0) < share
 
     def age_of(self, which: Ints | slice, year: int | Ints) -> Ints:
         return np.clip(year - self.born[which], 0, MAX_AGE)
@@ -77,6 +86,10 @@ class Dataset:
             self, records=self.records.until(year), life=self.life[known], year=self.year[known], current=current
         )
 
+    def watched(self) -> "Dataset":
+        """Without the pipes that were laid after the records end, of which the log can teach nothing."""
+        return replace(self, current=self.current[self.lives.laid[self.current] <= self.records.last])
+
     def without(self, names: list[str]) -> "Dataset":
         return replace(self, traits=[trait for trait in self.traits if trait.name not in names])
 
@@ -101,6 +114,7 @@ def read_dataset(
     records_to: int | None = None,
     traits: list[Trait] | None = None,
     field_map: Mapping[str, str] | None = None,
+    progress: Progress = SILENT,
 ) -> Dataset:
     """Give a model's `traits` to read the layers as its own were read. Without breaks, no year counts as logged."""
     if not network_fields.installed:
@@ -111,13 +125,17 @@ def read_dataset(
     network = read_network(table, network_fields, traits)
     if np.isnan(network.installed.year).all():
         raise table.column(network_fields.installed).error("has no years. At least some pipes need one.")
+    progress.check()
+    axes = Axes.of(network.centres)
+    centres = axes.place(network.centres)
+    order = _order_of(network, centres)
+    progress.check()
     if breaks is None:
         log, records, remarks = Log.empty(), Records.none(records_to or dt.date.today().year - 1), list[str]()
     else:
         shapes, breaks = shapes_of(pipes, breaks)
-        log, records, remarks = read_log(
-            Table.of(breaks, "breaks", field_map), break_fields, network, shapes, records_from, records_to
-        )
+        logged, listed = Table.of(breaks, "breaks", field_map), Pipes(network, shapes, axes, order)
+        log, records, remarks = read_log(logged, break_fields, listed, records_from, records_to, progress)
     has_lengths = any(trait.role in _LENGTH_ROLES and trait.typical > 0 for trait in network.traits)
     if has_lengths and np.isnan(network.lengths).all():
         raise InputError(f"The model needs each pipe's length, but '{network.name}' has neither lines nor lengths.")
@@ -128,32 +146,55 @@ def read_dataset(
     laid = _installation_years(network, row, time, records.last)
     # An empty row is no pipe, and adds no years without a break.
     laid = np.where(network.blank, now + 1, laid)
-    lives = _lives(network, laid, _kilometres(network, has_lengths), now)
+    progress.check()
+    lives = _lives(network, _with_ties_settled(order, network, log), laid, _kilometres(network, has_lengths), now)
+    progress.check()
+    rows = lives.row[: len(network)]
     first_life, last_life = np.zeros((2, len(network)), dtype=int)
-    first_life[lives.row[~lives.is_lined]] = last_life[lives.row[~lives.is_lined]] = np.flatnonzero(~lives.is_lined)
-    last_life[lives.row[lives.is_lined]] = np.flatnonzero(lives.is_lined)
+    first_life[rows] = last_life[rows] = np.arange(len(network))
+    last_life[lives.row[len(network) :]] = np.arange(len(network), len(lives))
     life = np.where(time >= lives.start[last_life[row]], last_life[row], first_life[row])
 
-    retired, unborn = network.retired.year <= now, laid > records.last
+    retired, unborn = network.retired.year <= now, laid > now
     network.notes.add(retired, "no forecast, as it is retired")
-    network.notes.add(unborn & ~retired & ~network.blank, "no forecast, as it was laid after the records end")
+    network.notes.add(unborn & ~retired & ~network.blank, "no forecast, as it is not laid yet")
+    network.notes.add((laid > records.last) & ~unborn & ~retired, "laid after the records end, so forecast as new")
     network.notes.add(lives.is_lined[last_life] & ~retired & ~unborn, "lined, so it starts afresh")
     network.notes.add((network.retired.year > now) & ~unborn, "forecast as if it stayed, though it is to be retired")
     network.notes.add(network.blank, "no forecast, as the row is empty")
     current = last_life[~retired & ~unborn]
-    if not len(current):
+    if not (laid[~retired] <= records.last).any():
         raise InputError(f"No pipe of '{network.name}' is in service in {records.last}. Check INSTALLED and RETIRED.")
 
-    former = np.isin(log.status, [PREDECESSOR, UNLISTED, TOO_FAR])
-    places = np.where((log.row >= 0)[:, None], network.centres[log.row], log.places)[former]
+    replaced = log.status == PREDECESSOR
+    former = replaced | np.isin(log.status, [UNLISTED, TOO_FAR, ELSEWHERE])
+    places = np.where(replaced[:, None], centres[log.row], log.places)[former]
+    successors = np.where(replaced, first_life[log.row], -1)[former]
     material = trait_name(network.traits, "material")
     cohort = laid // _COHORT_YEARS * 1000 + (network.values[material].cat.codes.to_numpy() if material else 0)
-    surroundings = Surroundings.of(network.centres, cohort, places, log.row[former], log.time[former].astype(int))
+    years = log.time[former].astype(int)
+    surroundings = Surroundings.of(centres[rows], cohort[rows], places, successors, years, progress)
     learnt = [trait for trait in network.traits if trait.role in ("material", "diameter", "predictor")]
     remarks = [*network.remarks, *remarks]
     return Dataset(
         network, log, records, learnt, lives, has_lengths, surroundings, life, time.astype(int), current, remarks
     )
+
+
+def _order_of(network: Network, centres: Floats) -> Ints:
+    """Each feature's rank by place, length and what else the layer says of it."""
+    traits = (network.values[trait.name] for trait in network.traits if trait.role not in _LENGTH_ROLES)
+    dates = (moment_of(dates) for dates in (network.installed, network.lined, network.retired))
+    return ranks_by(along(centres), network.lengths, digest(*traits, *dates))
+
+
+def _with_ties_settled(order: Ints, network: Network, log: Log) -> Ints:
+    """The rows in order. Those that the layer does not tell apart go by their breaks and their pipes' other parts."""
+    counted = np.isin(log.status, [USED, PREDECESSOR])
+    # Whole numbers, whose sums are the same in any order.
+    past = np.bincount(log.row[counted], digest(log.time[counted]) % 2**30, len(network))
+    whole = np.bincount(network.pipe, digest(order, past) % 2**30)[network.pipe]
+    return np.argsort(ranks_by(order, past, whole))
 
 
 def _installation_years(network: Network, row: Ints, time: Floats, last: int) -> Ints:
@@ -178,21 +219,24 @@ def _kilometres(network: Network, has_lengths: bool) -> Floats:
     return np.where(unknown, usual, network.lengths) / 1000
 
 
-def _lives(network: Network, laid: Ints, km: Floats, now: int) -> Lives:
+def _lives(network: Network, rows: Ints, laid: Ints, km: Floats, now: int) -> Lives:
     lined = network.lined.year <= now
-    row = np.r_[np.arange(len(network)), np.flatnonzero(lined)]
-    is_lined = np.arange(len(row)) >= len(network)
-    order = np.lexsort((network.centres[row, 0], km[row], is_lined, network.pipe[row]))
-    row, is_lined = row[order], is_lined[order]
+    first = np.r_[np.arange(len(network)), np.flatnonzero(lined[rows])]
+    row, is_lined = rows[first], np.arange(len(first)) >= len(network)
     laying = np.where(np.isnan(network.installed.year), laid + 1, moment_of(network.installed))
     lining = np.where(lined, np.maximum(moment_of(network.lined), laying), np.inf)
     retiring = np.nan_to_num(moment_of(network.retired), nan=np.inf)
     values = network.values.iloc[row].reset_index(drop=True)
     if material := trait_name(network.traits, "material"):
         values[material] = families(values[material])
+    # A lot goes by a pipe's turn among its like, so that editing one pipe leaves most others' lots as they were.
+    traits = (values[trait.name] for trait in network.traits if trait.role in ("material", "diameter"))
+    like = pd.Series(digest(network.installed.year[row], is_lined, network.blank[row], *traits))
     return Lives(
         row=row,
-        group=np.unique(network.pipe[row] * 2 + is_lined, return_inverse=True)[1],
+        first=first,
+        group=pd.factorize(network.pipe[row] * 2 + is_lined)[0],
+        lot=digest(like, like.groupby(like, sort=False).cumcount()),
         laid=laid[row],
         born=np.where(is_lined, network.lined.year[row], laid[row]).astype(int),
         start=np.where(is_lined, lining[row], laying[row]),

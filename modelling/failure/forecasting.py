@@ -1,22 +1,24 @@
 """Each pipe's expected breaks and chance of a break in the years ahead."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Ints
+from ..break_course import chance_of_break, yearly_breaks
 from ..columns import category_key
 from ..errors import InputError, listed
 from ..limits import MAX_YEARS_AHEAD
-from ..network import Network
+from ..network import Network, usual_new_material
+from ..progress import SILENT, Progress
 from .baseline import Baseline, Expected
 from .dataset import Dataset
-from .history import OWN, RECENCY, RECENT, SAME_CONTRACT, history_at
+from .history import OWN, RECENT, SAME_CONTRACT, history_at
 from .level import Level
 from .materials import family
-from .method import Cases, Verdict
+from .method import Cases, Judge, Verdict, judge_in_parts
 from .paper import breaks_at_location
 
 
@@ -30,7 +32,7 @@ class Forecast:
     shapes: Floats
     level: Level
     scale: float
-    judge: Callable[[Cases], Verdict]
+    judge: Judge
 
     @property
     def network(self) -> Network:
@@ -60,11 +62,15 @@ class Forecast:
         baseline = self.cases.baseline
         return [level for level in baseline.coders[baseline.material].levels if level] if baseline.material >= 0 else []
 
-    def expected_breaks(self, years: int) -> Floats:
-        """By pipe and year, from the year after the base year on, if nothing is renewed."""
-        return self._by_year(self.cases, self.verdict, self.ages + 1, self.level.future[: _checked(years)])
+    def each_year(self, years: int) -> Iterator[Floats]:
+        """The expected breaks by pipe, from the year after the base year on, if nothing is renewed."""
+        return self._course(self.cases, self.verdict, self.ages + 1, years)
 
-    def expected_breaks_if_new(self, years: int, material: str = "") -> Floats:
+    def expected_breaks(self, years: int, progress: Progress = SILENT) -> Floats:
+        """The same by pipe and year."""
+        return self._stacked(self.each_year(years), years, progress)
+
+    def expected_breaks_if_new(self, years: int, material: str = "", progress: Progress = SILENT) -> Floats:
         """By pipe and age 0, 1, 2…, for a new pipe in each pipe's place; by default of the material laid most of late.
 
         It keeps the place's length, diameter, predictors and nearby breaks. Age k has the level of future year k + 1.
@@ -83,48 +89,43 @@ class Forecast:
             cases.lives, laid=zeros + cases.year + 1, born=zeros + cases.year + 1, is_lined=zeros > 0, values=values
         )
         new = Cases(baseline, lives, cases.year, baseline.encode(values), signals, zeros, zeros)
-        return self._by_year(new, self.judge(new), zeros, self.level.future[: _checked(years)])
+        return self._stacked(
+            self._course(new, judge_in_parts(self.judge, new, progress), zeros, years), years, progress
+        )
 
     @property
     def usual_new_material(self) -> str:
-        """The known material with most length in the youngest tenth of the pipes; empty if there is none."""
+        """The known material that was laid most of late; empty if there is none."""
         baseline, lives = self.cases.baseline, self.cases.lives
         if baseline.material < 0:
             return ""
         coder = baseline.coders[baseline.material]
         known = self.cases.codes[:, baseline.material] != coder.unknown
-        if not known.any():
-            return ""
-        young = known & (lives.laid >= np.quantile(lives.laid[known], 0.9))
-        return str(pd.Series(lives.km[young]).groupby(lives.values[coder.name].to_numpy()[young]).sum().idxmax())
+        return usual_new_material(lives.values[coder.name][known], lives.laid[known].astype(float))
 
     def chance(self, breaks: Floats) -> Floats:
-        """Of at least one break, given each pipe's expected number. The frailty makes breaks come in clusters."""
-        return -np.expm1(-self.shapes * np.log1p(breaks / self.shapes))
+        """Of at least one break, given each pipe's expected number."""
+        return chance_of_break(breaks, self.shapes)
 
-    def _by_year(self, cases: Cases, verdict: Verdict, ages: Ints, levels: Floats) -> Floats:
-        baseline, years = cases.baseline, len(levels)
-        curves = np.lib.stride_tricks.sliding_window_view(baseline.ageing.astype(np.float32), years, axis=1)
-        breaks = curves[baseline.kinds(cases.codes), ages]
-        breaks *= (self.scale * baseline.rates(cases.lives, cases.codes) * cases.lives.km * np.exp(verdict.lasting))[
-            :, None
-        ].astype(np.float32)
-        breaks *= levels.astype(np.float32)
-        lately = np.flatnonzero(verdict.fading)
-        breaks[lately] *= np.exp(np.outer(verdict.fading[lately], RECENCY ** np.arange(years)))
-        return breaks
+    def _course(self, cases: Cases, verdict: Verdict, ages: Ints, years: int) -> Iterator[Floats]:
+        if not 1 <= years <= MAX_YEARS_AHEAD:
+            raise InputError(f"A forecast reaches from 1 to {MAX_YEARS_AHEAD} years ahead, not {years}.")
+        baseline, levels = cases.baseline, self.level.future[:years]
+        base = self.scale * baseline.rates(cases.lives, cases.codes) * cases.lives.km * np.exp(verdict.lasting)
+        return yearly_breaks(base, baseline.ageing, baseline.kinds(cases.codes), ages, verdict.fading, levels)
 
-
-def _checked(years: int) -> int:
-    if not 1 <= years <= MAX_YEARS_AHEAD:
-        raise InputError(f"A forecast reaches from 1 to {MAX_YEARS_AHEAD} years ahead, not {years}.")
-    return years
+    def _stacked(self, course: Iterator[Floats], years: int, progress: Progress) -> Floats:
+        table = np.empty((years, len(self.rows)), dtype=np.float32)
+        for year, breaks in enumerate(course):
+            progress.check()
+            table[year] = breaks
+        return table.T
 
 
-def forecast_with(baseline: Baseline, judge: Callable[[Cases], Verdict], scale: float, expected: Expected) -> Forecast:
+def forecast_with(baseline: Baseline, judge: Judge, scale: float, expected: Expected, progress: Progress) -> Forecast:
     data = expected.data
     current, year = data.current, data.records.last
-    history = history_at(expected, baseline.shape, current, np.full(len(current), year))
+    history = history_at(expected, baseline.shape, current, np.full(len(current), year), progress)
     counts = breaks_at_location(data)[current], data.counts()[current]
     cases = Cases(baseline, data.lives.take(current), year, expected.codes[current], history.signals, *counts)
-    return Forecast(data, cases, judge(cases), history.shapes, expected.level, scale, judge)
+    return Forecast(data, cases, judge_in_parts(judge, cases, progress), history.shapes, expected.level, scale, judge)

@@ -29,15 +29,15 @@ def find_leaks(data: Dataset, progress: Progress) -> list[Leak]:
     if not names:
         return []
     plain = data.without(names)
-    due = Baseline.fit(plain, draw_sample(plain, 0), progress).expect(plain).totals
+    due = Baseline.fit(plain, draw_sample(plain, 0, progress), progress).expect(plain, progress).totals
     broke = data.counts() > 0
-    intact = np.flatnonzero(~broke & (due > 0))
-    step = len(intact) // _MOST_INTACT + 1
-    rows = np.r_[np.flatnonzero(broke & (due > 0)), intact[::step]]
-    surprise = _surprise(due[rows], broke[rows]) * np.where(broke[rows], 1, step)
+    intact_share = min(_MOST_INTACT / len(due), 1)
+    rows = np.flatnonzero((due > 0) & (broke | data.lives.drawn(intact_share, 0)))
+    surprise = _surprise(due[rows], broke[rows]) / np.where(broke[rows], 1, intact_share)
     without = surprise.sum(axis=1).min()
     leaks = []
     for name in names:
+        progress.check()
         values = data.lives.values[name].iloc[rows]
         if values.isna().all():
             continue

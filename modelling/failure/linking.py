@@ -7,25 +7,34 @@ import pandas as pd
 import shapely
 
 from ..arrays import Flags, Floats, Ints, Texts
-from ..columns import Dates, Table, category_key, match_ids, read_categories, read_dates, read_ids, read_numbers
+from ..columns import Dates, Table, category_key, id_keys, read_categories, read_dates, read_ids, read_numbers
 from ..errors import InputError
 from ..geometry import GEOMETRY, measure
 from ..network import MILLIMETRES, Network, trait_name
 from ..notes import Notes
+from ..ordering import Axes, along, digest, ranks_by, uniform
+from ..progress import Progress
+from ..threads import chunks
+from .extracts import beyond_own_breaks, is_extract
 from .materials import families
 from .records import Records, infer_records, with_linkable_share
 from .settings import BreakFields
 
 USED, DUPLICATE, PREDECESSOR = "used", "duplicate", "on a predecessor"
 UNLISTED, TOO_FAR, UNPLACED = "on a pipe no longer listed", "too far", "no id or location"
-UNDATED, OUTSIDE = "undated", "outside the records"
+UNDATED, OUTSIDE, ELSEWHERE = "undated", "outside the records", "likely on a pipe outside the layer"
 _DAYS = 372
 _BREAKS_PER_QUERY = 5000
+# In metres: further than any two places, and what a change of CRS may add to a distance.
+_FAR, _SAME_DISTANCE = 1e8, 0.001
 
 
 @dataclass(frozen=True)
 class Log:
-    """One entry per row of the break log. `row` is its pipe's row, or -1. `was` has the pipe as the log gives it."""
+    """One entry per row of the break log. `row` is its pipe's row, or -1. `was` has the pipe as the log gives it.
+
+    `places` are on the network's own axes.
+    """
 
     name: str
     time: Floats
@@ -48,15 +57,25 @@ def moment_of(dates: Dates) -> Floats:
     return dates.year + np.nan_to_num((dates.day - 0.25) / _DAYS, nan=1.0)
 
 
+@dataclass(frozen=True)
+class Pipes:
+    """What breaks are linked to. `shapes` are in the same metres as the breaks, and `order` settles ties."""
+
+    network: Network
+    shapes: Texts | None
+    axes: Axes
+    order: Ints
+
+
 def read_log(
-    table: Table, fields: BreakFields, network: Network, shapes: Texts | None, first: int | None, last: int | None
+    table: Table, fields: BreakFields, pipes: Pipes, first: int | None, last: int | None, progress: Progress
 ) -> tuple[Log, Records, list[str]]:
-    """`shapes` are the pipes' geometries, in the same metres as the breaks'."""
     if not len(table):
         raise InputError(f"'{table.name}' has no breaks. Check its filter and selection.")
-    year, moment = _read_times(table, fields.date)
+    network, (year, moment) = pipes.network, _read_times(table, fields.date)
+    progress.check()
     time = year + np.nan_to_num(moment, nan=0.5)
-    places = measure(table.frame)[0] if shapes is not None else np.full((len(table), 2), np.nan)
+    places = measure(table.frame)[0] if pipes.shapes is not None else np.full((len(table), 2), np.nan)
     ids = read_ids(table.column(fields.pipe_id)) if fields.pipe_id else np.full(len(table), None)
     placed, named = ~np.isnan(places[:, 0]), ~pd.isna(ids)
     if not placed.any() and not named.any():
@@ -67,25 +86,43 @@ def read_log(
     records, remarks = infer_records(np.where(placed | named, year, np.nan), moment, first, last)
     records = with_linkable_share(records, year, placed | named)
     was = _read_former_pipes(table, fields, network)
-    search = _Search(network, shapes, time, places)
-    row = search.by_id(ids)
+    search, logged = _Search(pipes, time, places, progress), np.isin(year, records.logged)
+    row, distance = search.by_id(ids)
     # An id may outlive its pipe in the crews' habits.
     lost = (row < 0) | (time >= search.retired[row])
-    row[lost], distance = -1, np.full(len(table), np.nan)
+    by_id = distance[~lost & logged & ~np.isnan(distance)]
+    row[lost], distance[:] = -1, np.nan
     row[lost & placed], distance[lost & placed] = search.by_place(np.flatnonzero(lost & placed), fields.max_distance)
     other_pipe = lost & named & (row >= 0) & (time >= search.laid[row]) & _differs(was, network, row)
+    elsewhere = np.zeros(len(table), dtype=bool)
+    if is_extract(by_id, distance[lost & placed & logged], fields.max_distance):
+        # Unless the log numbers the pipes in another way, an id that the layer lacks is then another pipe's.
+        if np.count_nonzero(~lost & logged) > np.count_nonzero(named & logged & (distance <= 1)):
+            other_pipe = lost & named
+        judged = logged & ~other_pipe
+        elsewhere[judged] = beyond_own_breaks(distance[judged], fields.max_distance)
+        remarks.append(
+            f"Many breaks lie away from every pipe, so '{network.name}' was taken as an extract of the network, and "
+            f"{np.count_nonzero((other_pipe | elsewhere) & logged & (row >= 0)):,} breaks near its pipes were left to "
+            "pipes outside it. A filter or selection on the whole network tells them apart exactly."
+        )
     row[other_pipe], distance[other_pipe] = -1, np.nan
 
-    linked = row >= 0
+    linked, places = (row >= 0) & ~elsewhere, pipes.axes.place(places)
     pipe = np.where(linked, network.pipe[row], -2 - pd.factorize(ids)[0])
     spot = np.where((linked | named)[:, None], 0, places)
-    repeated = pd.DataFrame({"pipe": pipe, "x": spot[:, 0], "y": spot[:, 1], "time": time}).duplicated().to_numpy()
+    entries = pd.DataFrame({"pipe": pipe, "x": spot[:, 0], "y": spot[:, 1], "time": time})
+    # Of the entries for one break, the one that counts is the best linked, wherever it stands in the log.
+    keys = distance, along(places), pipes.order[row], digest(*(was[name] for name in was))
+    best_first = np.argsort(ranks_by(time, lost, *keys), kind="stable")
+    repeated = entries.iloc[best_first].duplicated().sort_index().to_numpy()
     reasons = {
         UNDATED: np.isnan(year),
-        OUTSIDE: ~np.isin(year, records.logged),
+        OUTSIDE: ~logged,
         DUPLICATE: repeated & ~np.isnan(moment) & (linked | named | placed),
         PREDECESSOR: linked & (time < search.laid[row]),
         USED: linked,
+        ELSEWHERE: elsewhere,
         UNLISTED: named,
         TOO_FAR: placed,
         UNPLACED: ~placed,
@@ -142,43 +179,48 @@ def _differs(was: pd.DataFrame, network: Network, row: Ints) -> Flags:
 class _Search:
     """Choosing among a break's candidate pipes: one that existed then, and of those the nearest."""
 
-    def __init__(self, network: Network, shapes: Texts | None, time: Floats, places: Floats) -> None:
-        self.network, self.time = network, time
-        self.shapes = np.full(len(network), None) if shapes is None else shapes
+    def __init__(self, pipes: Pipes, time: Floats, places: Floats, progress: Progress) -> None:
+        self.network = network = pipes.network
+        self.order, self.time, self.progress = pipes.order, time, progress
+        self.shapes = np.full(len(network), None) if pipes.shapes is None else pipes.shapes
         self.points = np.where(np.isnan(places[:, 0]), np.array(None), shapely.points(np.nan_to_num(places)))
         self.laid = np.nan_to_num(moment_of(network.installed), nan=-np.inf)
         self.retired = np.nan_to_num(moment_of(network.retired), nan=np.inf)
 
-    def by_id(self, ids: Texts) -> Ints:
-        wanted = pd.DataFrame({"id": match_ids(ids, self.network.ids), "entry": range(len(ids))}).dropna()
-        known = pd.DataFrame({"id": self.network.ids, "row": range(len(self.network))}).dropna()
-        pairs = wanted.astype({"id": object}).merge(known.astype({"id": object}), on="id")
-        return self._choose(pairs["entry"].to_numpy(), pairs["row"].to_numpy())[0]
+    def by_id(self, ids: Texts) -> tuple[Ints, Floats]:
+        self.progress.check()
+        known, wanted = (pd.DataFrame({"id": keys}).reset_index() for keys in id_keys(ids, self.network.ids))
+        self.progress.check()
+        pairs = wanted[wanted["id"] >= 0].merge(known, on="id")
+        return self._choose(np.arange(len(ids)), pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy())
 
     def by_place(self, entries: Ints, reach: float) -> tuple[Ints, Floats]:
         rows, distances = np.full(len(entries), -1), np.full(len(entries), np.nan)
-        tree = shapely.STRtree(self.shapes) if len(entries) else None
-        for start in range(0, len(entries) if tree else 0, _BREAKS_PER_QUERY):
-            part = slice(start, start + _BREAKS_PER_QUERY)
-            found, row = shapely.STRtree.query(tree, self.points[entries[part]], "dwithin", reach)
-            entry = entries[part][found]
-            in_time = ~(self.time[entry] >= self.retired[row])
-            rows[part], distances[part] = (
-                values[entries[part]] for values in self._choose(entry[in_time], row[in_time])
-            )
+        if not len(entries):
+            return rows, distances
+        self.progress.check()
+        tree = shapely.STRtree(self.shapes)
+        for part in chunks(len(entries), _BREAKS_PER_QUERY):
+            self.progress.check()
+            found, row = tree.query(self.points[entries[part]], "dwithin", reach)
+            in_time = ~(self.time[entries[part][found]] >= self.retired[row])
+            rows[part], distances[part] = self._choose(entries[part], found[in_time], row[in_time])
         return rows, distances
 
-    def _choose(self, entry: Ints, row: Ints) -> tuple[Ints, Floats]:
-        time = self.time[entry]
+    def _choose(self, entries: Ints, which: Ints, row: Ints) -> tuple[Ints, Floats]:
+        """For each of the entries, the best of its candidates: the pairs of a position among them and a row."""
+        time = self.time[entries[which]]
         absence = np.where(time >= self.retired[row], 2, time < self.laid[row])
-        distance = shapely.distance(self.points[entry], self.shapes[row])
-        # Where no place tells a pipe's parts apart, each gets its share of breaks by length, by a lot that repeats.
-        lot = pd.util.hash_pandas_object(pd.DataFrame({"time": time, "length": self.network.lengths[row]}), index=False)
-        wait = -np.log((lot.to_numpy() % 2**32 + 1) / 2**32) / np.nan_to_num(self.network.lengths[row], nan=1)
-        order = np.lexsort((self.network.pipe[row], wait, distance.round(3), absence, entry))
-        best = order[np.unique(entry[order], return_index=True)[1]]
-        rows, distances = np.full(len(self.time), -1), np.full(len(self.time), np.nan)
-        rows[entry[best]], distances[entry[best]] = row[best], distance[best]
+        distance = shapely.distance(self.points[entries[which]], self.shapes[row])
+        badness = pd.Series(absence * _FAR + np.nan_to_num(distance, nan=_FAR / 2).clip(max=_FAR / 2))
+        equal = np.flatnonzero(badness <= badness.groupby(which).transform("min") + _SAME_DISTANCE)
+        equal = equal[np.lexsort((self.order[row[equal]], which[equal]))]
+        # Where no place tells pipes apart, each gets its share of breaks by length, by a lot that repeats.
+        turn = np.arange(len(equal)) - np.searchsorted(which[equal], which[equal])
+        wait = -np.log(uniform(digest(time[equal], turn), 0)) / np.nan_to_num(self.network.lengths[row[equal]], nan=1)
+        best = equal[np.lexsort((wait, which[equal]))[turn == 0]]
+        rows, distances = np.full(len(entries), -1), np.full(len(entries), np.nan)
+        rows[which[best]], distances[which[best]] = row[best], distance[best]
         return rows, distances
 
 

@@ -1,11 +1,12 @@
 """The usual spellings of pipe materials, and the generations in which they were made."""
 
 import re
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 
 _SPELLINGS = {
     "CI": "ci gg cas castiron greyiron grayiron greycastiron graycastiron grauguss fontegrise ghisagrigia",
@@ -26,16 +27,21 @@ def family(name: str) -> str:
 
 
 def families(materials: pd.Series) -> pd.Series:
-    positions, names = pd.factorize(np.array([family(name) for name in materials.cat.categories], dtype=object))
-    codes = np.append(positions, -1)[materials.cat.codes.to_numpy()]
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names, dtype=object)), name=materials.name)
+    return _named(materials.cat.codes.to_numpy(), [family(name) for name in materials.cat.categories], materials.name)
 
 
 def generations(materials: pd.Series, laid: Floats) -> pd.Series:
     """Families, split where the way of making them changed: 'CI 2G'."""
-    names = materials.to_numpy(dtype=object, copy=True)
+    names, codes = list(materials.cat.categories), materials.cat.codes.to_numpy().astype(int)
     for name, years in _GENERATIONS.items():
         rows = (materials == name).to_numpy()
-        labels = np.array([f"{name} {number}G" for number in range(1, len(years) + 2)], dtype=object)
-        names[rows] = labels[np.searchsorted(years, laid[rows], side="right")]
-    return pd.Series(pd.Categorical(names), name=materials.name)
+        codes[rows] = len(names) + np.searchsorted(years, laid[rows], side="right")
+        names += [f"{name} {number}G" for number in range(1, len(years) + 2)]
+    return _named(codes, names, materials.name)
+
+
+def _named(codes: Ints, names: list[str], title: Hashable) -> pd.Series:
+    """Categories from positions in `names`, which may repeat."""
+    positions, distinct = pd.factorize(np.array(names, dtype=object))
+    categories = pd.Categorical.from_codes(np.append(positions, -1)[codes], pd.Index(distinct, dtype=object))
+    return pd.Series(categories, name=title)

@@ -1,9 +1,15 @@
 """What every method is given, and what it says of each pipe."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from ..arrays import Floats, Ints
 from ..coding import Codes
+from ..progress import Progress
+from ..threads import chunks
 from .baseline import Baseline
 from .dataset import Lives
 
@@ -20,6 +26,10 @@ class Cases:
     breaks_here: Ints
     breaks_since_new: Ints
 
+    def take(self, part: slice) -> "Cases":
+        history = self.signals[part], self.breaks_here[part], self.breaks_since_new[part]
+        return Cases(self.baseline, self.lives.take(part), self.year, self.codes[part], *history)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -35,3 +45,14 @@ class Verdict:
 
 
 LENGTH, LINING, AGE, OWN_BREAKS, NEARBY_BREAKS = range(-5, 0)
+Judge = Callable[[Cases], Verdict]
+
+
+def judge_in_parts(judge: Judge, cases: Cases, progress: Progress) -> Verdict:
+    """The same verdict, in little memory and with chances to cancel."""
+    parts = []
+    for part in chunks(len(cases.lives), 2**15):
+        progress.check()
+        parts.append(vars(judge(cases.take(part))).values())
+    joined: list[Any] = [None if found[0] is None else np.concatenate(found) for found in zip(*parts, strict=True)]
+    return Verdict(*joined)

@@ -16,7 +16,7 @@ from .calibrated import Calibrated
 from .dataset import Dataset, Lives
 from .forecasting import Forecast, forecast_with
 from .method import Cases
-from .sample import draw_sample
+from .sample import Sample, draw_sample
 from .settings import BreakFields, Settings
 
 KIND = "water main failure"
@@ -33,8 +33,9 @@ class Fitted:
     method: Boosted | Calibrated
     scale: float
 
-    def forecast(self, data: Dataset, expected: Expected | None = None) -> Forecast:
-        return forecast_with(self.baseline, self.method.judge, self.scale, expected or self.baseline.expect(data))
+    def forecast(self, data: Dataset, progress: Progress) -> Forecast:
+        expected = self.baseline.expect(data, progress)
+        return forecast_with(self.baseline, self.method.judge, self.scale, expected, progress)
 
     def renamed(self, names: dict[str, str]) -> "Fitted":
         def coders(old: list[Coder]) -> list[Coder]:
@@ -50,22 +51,34 @@ def method_for(method: str, breaks: int) -> str:
     return method if breaks >= (MIN_BREAKS_TO_BOOST if method == "boosted" else MIN_BREAKS_TO_CLASSIFY) else SIMPLE
 
 
-def fit(data: Dataset, method: str, seed: int, progress: Progress) -> tuple[Fitted, Forecast]:
-    """A method fitted to all of the data, and its forecast for them."""
-    sample = draw_sample(data, seed)
-    baseline = Baseline.fit(data, sample, progress)
-    expected, rest = baseline.expect(data), progress.part(0.3, 0.9)
-    judge = (
-        Boosted.fit(baseline, expected, sample, method != SIMPLE, seed, rest)
-        if method in ("boosted", SIMPLE)
-        else Calibrated.fit(baseline, expected, method, seed, rest)
-    )
-    forecast = Fitted(baseline, judge, 1.0).forecast(data, expected)
-    plain = (
-        expected.rates_in(data.records.last + 1, data.current) @ data.lives.km[data.current] * expected.level.future[0]
-    )
-    scale = float(plain / forecast.expected_breaks(1).sum())
-    return Fitted(baseline, judge, scale), replace(forecast, scale=scale)
+@dataclass(frozen=True)
+class Groundwork:
+    """What every method builds on."""
+
+    sample: Sample
+    baseline: Baseline
+    expected: Expected
+    seed: int
+
+    @classmethod
+    def of(cls, data: Dataset, seed: int, progress: Progress) -> "Groundwork":
+        sample = draw_sample(data, seed, progress)
+        baseline = Baseline.fit(data, sample, progress)
+        return cls(sample, baseline, baseline.expect(data, progress), seed)
+
+    def fit(self, method: str, progress: Progress) -> tuple[Fitted, Forecast]:
+        """A method fitted to all of the data, and its forecast for them."""
+        baseline, expected, data = self.baseline, self.expected, self.expected.data
+        judge = (
+            Boosted.fit(baseline, expected, self.sample, method != SIMPLE, self.seed, progress)
+            if method in ("boosted", SIMPLE)
+            else Calibrated.fit(baseline, data.watched(), method, self.seed, progress)
+        )
+        forecast = forecast_with(baseline, judge.judge, 1.0, expected, progress)
+        plain = expected.rates_in(data.records.last + 1, data.current) * forecast.km * expected.level.future[0]
+        watched = forecast.cases.lives.laid <= data.records.last
+        scale = float(plain[watched].sum() / next(forecast.each_year(1))[watched].sum(dtype=float))
+        return Fitted(baseline, judge, scale), replace(forecast, scale=scale)
 
 
 @dataclass(frozen=True)
@@ -93,7 +106,7 @@ class FailureModel:
             {t.name: pd.Categorical([None]) if t.is_category else [np.nan] for t in self.traits}, index=[0]
         )
         zero, one, baseline = np.zeros(1, dtype=int), np.ones(1), self.fitted.baseline
-        pipe = Lives(zero, zero, zero, zero, one, one, zero > 0, one, values)
+        pipe = Lives(zero, zero, zero, zero.astype(np.uint64), zero, zero, one, one, zero > 0, one, values)
         cases = Cases(baseline, pipe, 0, baseline.encode(values), np.zeros((1, 6)), zero, zero)
         if not (np.isfinite(self.fitted.method.judge(cases).lasting).all() and 0 < self.fitted.scale < np.inf):
             raise ValueError("its parts do not fit together")

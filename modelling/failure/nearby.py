@@ -5,12 +5,14 @@ bell-shaped weight by distance, with no search for neighbours.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from ..arrays import Floats, Ints
+from ..progress import SILENT, Progress
 
 # Grid spacings in metres: the street, the quarter, and pipes of one material and age, as laid by one contract.
 STREET, QUARTER, CONTRACT = 80.0, 800.0, 600.0
@@ -26,7 +28,7 @@ class Spread:
 
     @classmethod
     def of(cls, weights: csr_array) -> "Spread":
-        return cls(weights, np.asarray(weights.power(2).sum(axis=1)).ravel())
+        return cls(weights, np.square(weights.data).reshape(-1, 9).sum(axis=1))
 
     def around(self, values: Floats, rows: Ints) -> Floats:
         """For some rows, the weighted sum over all other rows of each column of values."""
@@ -46,11 +48,17 @@ class Surroundings:
     former_year: Ints
 
     @classmethod
-    def of(cls, centres: Floats, cohort: Ints, places: Floats, rows: Ints, years: Ints) -> "Surroundings":
-        street, count = _weights(np.r_[centres, places], STREET), len(centres)
+    def of(
+        cls, centres: Floats, cohort: Ints, places: Floats, rows: Ints, years: Ints, progress: Progress = SILENT
+    ) -> "Surroundings":
+        def weights(*arguments: Any) -> csr_array:
+            progress.check()
+            return _weights(*arguments)
+
+        street, count = weights(np.r_[centres, places], STREET), len(centres)
         # Pipes without a place still share their material and age.
-        contract = _weights(np.nan_to_num(centres), CONTRACT, pd.factorize(cohort)[0])
-        spreads = [Spread.of(weights) for weights in (_weights(centres, QUARTER), contract, street[:count])]
+        contract = weights(np.nan_to_num(centres), CONTRACT, pd.factorize(cohort)[0])
+        spreads = [Spread.of(found) for found in (weights(centres, QUARTER), contract, street[:count])]
         return cls(spreads, street[count:], rows, years)
 
     def former_breaks(self, year: int, rows: Ints, fading: float) -> Floats:
@@ -69,7 +77,7 @@ def _weights(places: Floats, spacing: float, kinds: Ints | int = 0) -> csr_array
     offset = (scaled - nearest).astype(np.float32)
     along = np.stack([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2], axis=2)
     weights = along[:, 0, :, None] * along[:, 1, None, :] * (placed / np.float32(0.55))[:, None, None]
-    column, row = (nearest % _SIDE).astype(np.int64).T
+    column, row = ((nearest + _SIDE // 2) % _SIDE).astype(np.int64).T
     cell, cells = pd.factorize((kinds * _SIDE + column) * _SIDE + row)
     steps = (np.arange(-1, 2)[:, None] * _SIDE + np.arange(-1, 2)).ravel()
     node, nodes = pd.factorize((cells[:, None] + steps).ravel())

@@ -20,7 +20,7 @@ from .dataset import Dataset, read_dataset
 from .forecasting import Forecast
 from .leaks import CERTAIN, Leak, find_leaks
 from .linking import USED
-from .model import SIMPLE, FailureModel, fit, method_for
+from .model import SIMPLE, FailureModel, Groundwork, method_for
 from .results import link_table, pipe_table
 from .settings import BreakFields, Settings
 
@@ -66,11 +66,14 @@ def predict(
     settings, years = settings or Settings(), _read_outlook(horizons, threshold)
     progress.part(0, 0.2, "Linking the breaks to the pipes")
     with one_blas_thread():
-        data = read_dataset(pipes, breaks, network_fields, break_fields, records_from, records_to)
+        data = read_dataset(pipes, breaks, network_fields, break_fields, records_from, records_to, progress=progress)
         data, left_out, cautions = ready_to_learn(data, settings, progress)
         method = method_for(settings.method, len(data.life))
         learning, quiet = progress.part(0.25, 0.9, "Learning and backtesting"), progress.muted()
-        jobs = [lambda: fit(data, method, settings.seed, quiet), lambda: backtest(data, method, settings.seed, quiet)]
+        jobs = [
+            lambda: Groundwork.of(data, settings.seed, quiet).fit(method, quiet),
+            lambda: backtest(data, method, settings.seed, quiet),
+        ]
         results: list[Any] = in_threads(lambda job: job(), jobs, learning)
     (fitted, outlook), tested = results
     model = FailureModel(
@@ -86,7 +89,7 @@ def predict(
         leaks=left_out,
         figures=tested.figures if tested else {},
     )
-    return _prediction(model, outlook, tested, years, threshold, cautions)
+    return _prediction(model, outlook, tested, years, threshold, cautions, progress)
 
 
 def forecast(
@@ -96,16 +99,17 @@ def forecast(
     records_from: int | None = None,
     records_to: int | None = None,
     field_map: Mapping[str, str] | None = None,
+    progress: Progress = SILENT,
 ) -> Forecast:
     """A saved model on any network and log. Without breaks, pipes are told apart only by what they are."""
     last = records_to if breaks is not None else records_to or model.base_year
     data = read_dataset(
-        pipes, breaks, model.network_fields, model.break_fields, records_from, last, model.traits, field_map
+        pipes, breaks, model.network_fields, model.break_fields, records_from, last, model.traits, field_map, progress
     )
     if breaks is not None and not len(data.life):
         raise InputError(f"No break could be used. {_accounting(data)}")
     with one_blas_thread():
-        return model.fitted.forecast(data.without(model.leaks))
+        return model.fitted.forecast(data.without(model.leaks), progress)
 
 
 def apply(
@@ -122,16 +126,16 @@ def apply(
     """Forecast with a saved model. It is tested on years after its own or, lacking those, its method is."""
     years = _read_outlook(horizons, threshold)
     progress.part(0, 0.4, "Applying the model")
-    outlook = forecast(model, pipes, breaks, records_from, records_to, field_map)
+    outlook = forecast(model, pipes, breaks, records_from, records_to, field_map, progress)
     data = outlook.data
     testing, cut = progress.part(0.4, 0.9, "Backtesting"), max(model.base_year, data.records.last - 5)
     as_saved = testable(data, cut)
     with one_blas_thread():
         if as_saved:
-            tested: Backtest | None = score(model.fitted.forecast(data.until(cut)), data)
+            tested: Backtest | None = score(model.fitted.forecast(data.until(cut), testing), data, testing)
         else:
             tested = backtest(data, method_for(model.settings.method, len(data.life)), model.settings.seed, testing)
-    prediction = _prediction(model, outlook, tested, years, threshold, level_cautions(outlook))
+    prediction = _prediction(model, outlook, tested, years, threshold, level_cautions(outlook), progress)
     return replace(prediction, applied=True, tested_as_saved=as_saved)
 
 
@@ -163,8 +167,7 @@ def data_cautions(data: Dataset) -> list[str]:
     if len(data.life) < len(log.status) / 2 and (log.row < 0).mean() > 0.3:
         cautions.append(
             f"{(log.row < 0).mean():.0%} of the breaks found no pipe. If they were on these pipes, the forecast is too "
-            "low: check the ids, the layers' CRS and MAX_DISTANCE. If the layer is an extract, filter the whole "
-            "network instead, so that other pipes' breaks are not put on these by their location."
+            "low: check the ids, the layers' CRS and MAX_DISTANCE."
         )
     if not data.has_lengths:
         cautions.append(
@@ -202,6 +205,7 @@ def _prediction(
     horizons: list[int],
     threshold: float,
     cautions: list[str],
+    progress: Progress,
 ) -> Prediction:
     data = outlook.data
     cautions = [*cautions, *data_cautions(data)]
@@ -215,5 +219,5 @@ def _prediction(
             values, rare = outlook.cases.lives.values[coder.name], np.zeros(len(data.network), dtype=bool)
             rare[outlook.rows] = values.notna() & (level_positions(values, coder.levels) < 0)
             data.network.notes.add(rare, f"{coder.name} is rare or new to the model, and taken as unknown")
-    table, fields = pipe_table(outlook, horizons, threshold)
+    table, fields = pipe_table(outlook, horizons, threshold, progress)
     return Prediction(model, outlook, tested, horizons, table, fields, link_table(data), cautions)

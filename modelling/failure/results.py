@@ -8,31 +8,40 @@ from ..fields import Field, expand
 from ..fields.failure import FAILURE
 from ..limits import MAX_YEARS_AHEAD
 from ..network import Trait
+from ..progress import Progress
 from ..reasons import Wording, explain, spelt, trait_wording
+from ..threads import chunks
 from .dataset import Dataset
 from .forecasting import Forecast
 from .method import LENGTH, LINING, NEARBY_BREAKS, OWN_BREAKS
 
 
-def pipe_table(forecast: Forecast, horizons: list[int], threshold: float) -> tuple[pd.DataFrame, list[Field]]:
+def pipe_table(
+    forecast: Forecast, horizons: list[int], threshold: float, progress: Progress
+) -> tuple[pd.DataFrame, list[Field]]:
     data, rows = forecast.data, forecast.rows
-    breaks = forecast.expected_breaks(MAX_YEARS_AHEAD)
-    rate = breaks[:, 0] / forecast.km
-    np.cumsum(breaks, axis=1, out=breaks)
     with np.errstate(over="ignore"):
         needed = forecast.shapes * np.expm1(-np.log1p(-threshold) / forecast.shapes)
-    wait = (breaks < needed[:, None]).sum(axis=1) + 1
+    total, wait, within = np.zeros(len(rows)), np.ones(len(rows), dtype=np.int16), {}
+    for year, breaks in enumerate(forecast.each_year(MAX_YEARS_AHEAD), 1):
+        progress.check()
+        total += breaks
+        wait += total < needed
+        if year == 1 or year in horizons:
+            within[year] = total.copy()
+    rate = within[1] / forecast.km
     rank = np.empty(len(rows), dtype=int)
     rank[np.lexsort((data.current, -rate))] = np.arange(1, len(rows) + 1)
     columns = {
-        **{f"p_fail_{horizon}": forecast.chance(breaks[:, horizon - 1].astype(float)) for horizon in horizons},
-        **{f"n_fail_{horizon}": breaks[:, horizon - 1].astype(float) for horizon in horizons},
+        **{f"p_fail_{horizon}": forecast.chance(within[horizon]) for horizon in horizons},
+        **{f"n_fail_{horizon}": within[horizon] for horizon in horizons},
         "fail_rate": rate if data.has_lengths else np.nan,
         "fail_rank": rank,
         "fail_year": np.where(wait <= MAX_YEARS_AHEAD, forecast.base_year + wait, np.nan),
         "fail_score": forecast.verdict.score,
-        "fail_why": pd.Series(explain(drivers_of(forecast), _wordings(forecast)), rows, dtype=object),
+        "fail_why": pd.Series(_reasons(forecast, progress), rows, dtype=object),
     }
+    progress.check()
     table = pd.DataFrame(columns, index=rows).reindex(range(len(data.network)))
     table["n_past"] = np.bincount(data.lives.row[data.life], minlength=len(table))
     table.loc[rows, "n_past"] = forecast.cases.breaks_since_new
@@ -55,7 +64,7 @@ def link_table(data: Dataset) -> pd.DataFrame:
 def drivers_of(forecast: Forecast) -> Floats:
     """The pushes on each pipe's rate, against the average metre of the network."""
     drivers = forecast.verdict.drivers
-    centred = drivers - np.average(drivers, axis=0, weights=forecast.km)
+    centred = drivers - forecast.km @ drivers / forecast.km.sum()
     if forecast.verdict.score is None:
         centred[:, [LINING, OWN_BREAKS, NEARBY_BREAKS]] = drivers[:, [LINING, OWN_BREAKS, NEARBY_BREAKS]]
     centred[:, LENGTH] *= forecast.data.has_lengths
@@ -65,6 +74,18 @@ def drivers_of(forecast: Forecast) -> Floats:
 def driver_names(forecast: Forecast) -> list[str]:
     names = [coder.name for coder in forecast.cases.baseline.coders]
     return [*names, "length", "lining", "age and year laid", "own breaks", "breaks nearby"]
+
+
+def _reasons(forecast: Forecast, progress: Progress) -> Texts:
+    drivers, wordings, texts = drivers_of(forecast), _wordings(forecast), []
+
+    def from_row(first: int, wording: Wording) -> Wording:
+        return lambda rows, raises: wording(first + rows, raises)
+
+    for part in chunks(len(drivers), 2**15):
+        progress.check()
+        texts.append(explain(drivers[part], [from_row(part.start, wording) for wording in wordings]))
+    return np.concatenate(texts)
 
 
 def _wordings(forecast: Forecast) -> list[Wording]:

@@ -14,8 +14,10 @@ from ..columns import Table, read_numbers
 from ..errors import InputError
 from ..fields.planning import MAX_PLAN_YEARS
 from ..fields.sewer import CONDITION
+from ..geometry import measure
 from ..horizons import base_year
 from ..notes import Count
+from ..ordering import Axes, along, ranks_by
 from ..progress import SILENT, Progress
 from .inputs import filled, output_prefix, per_pipe, read_km, row_notes, whole_numbers
 from .runs import adjacency, form_runs
@@ -92,7 +94,11 @@ def plan_inspections(
     harm = per_pipe(1 if consequence is None else consequence, len(table), "CONSEQUENCE")
     harm = filled(harm, eligible, notes, "consequence")
     notes.add(eligible & (km > km_per_year), "left out, as it is longer than a year's programme")
-    links = adjacency(pipes)
+    centres, age = measure(pipes)[0], np.nan_to_num(predicted.age) + 1
+    progress.update(0.05)
+    place = along(Axes.of(centres).place(centres))
+    turn = ranks_by(place, -km.round(8), -age, *-predicted.chances.T, -harm, due)
+    links = adjacency(pipes, turn, progress)
     progress.update(0.2)
 
     def programme(choose: Callable[[int, Flags], Ints], part: Progress) -> list[Ints]:
@@ -105,15 +111,15 @@ def plan_inspections(
 
     def best(index: int, free: Flags) -> Ints:
         worth = np.where(free, (predicted.chance_in(first + index) + 1e-9) * harm, 0)
-        return _with_neighbours(worth, km, km_per_year, years - index, links)
+        return _with_neighbours(worth, km, km_per_year, years - index, links, turn)
 
     plan = programme(best, progress.part(0.2, 0.7))
-    age = np.nan_to_num(predicted.age) + 1
-    oldest = programme(lambda _, free: best_within(age * free, km, km_per_year), progress.part(0.7, 0.9))
+    oldest = programme(lambda _, free: best_within(age * free, km, km_per_year, turn), progress.part(0.7, 0.9))
 
     columns = np.full((3, len(table)), np.nan)
     rows, ranks, runs = [], 0, 0
     for year, chosen, old in zip(range(first, first + years), plan, oldest, strict=True):
+        progress.check()
         run, finds, free = (
             form_runs(chosen, links, km, run_metres / 1000),
             predicted.chance_in(year) * km,
@@ -130,16 +136,16 @@ def plan_inspections(
     return InspectionPlan(table.name, planned, by_year, km_per_year, consequence is not None, notes.counts)
 
 
-def _with_neighbours(worth: Floats, km: Floats, limit: float, years_left: int, links: csr_array) -> Ints:
+def _with_neighbours(worth: Floats, km: Floats, limit: float, years_left: int, links: csr_array, turn: Ints) -> Ints:
     """The pipes worth most, best first, where a near tie goes to the pipe that extends a run."""
-    chosen = best_within(worth, km, limit)
+    chosen = best_within(worth, km, limit, turn)
     bonus = np.full(len(km), _BONUS_PER_END)
     if years_left > 1:
-        bonus[best_within(worth, km, limit * years_left)] = _BONUS_IF_DUE_ANYWAY
+        bonus[best_within(worth, km, limit * years_left, turn)] = _BONUS_IF_DUE_ANYWAY
     for _ in range(4):
         beside = links @ np.bincount(chosen, minlength=len(km))
-        chosen = best_within(worth * (1 + bonus * np.minimum(beside, 2)), km, limit)
-    return chosen[np.argsort(-worth[chosen], kind="stable")]
+        chosen = best_within(worth * (1 + bonus * np.minimum(beside, 2)), km, limit, turn)
+    return chosen[best_within(worth[chosen], km[chosen], np.inf, turn[chosen])]
 
 
 def _read_prediction(table: Table) -> _Predicted:

@@ -126,10 +126,10 @@ def main_prospects(
 ) -> Prospects:
     """The outcome is breaks per year. The plan starts where the records end, and sees no later break."""
     progress.part(0, 0.7, "Forecasting")
-    forecast = failure.forecast(model, pipes, breaks, records_from, records_to, field_map)
+    forecast = failure.forecast(model, pipes, breaks, records_from, records_to, field_map, progress)
     if start_year and base_year(start_year) <= forecast.base_year:
         progress.update(0.35)
-        forecast = failure.forecast(model, pipes, breaks, records_from, start_year - 1, field_map)
+        forecast = failure.forecast(model, pipes, breaks, records_from, start_year - 1, field_map, progress)
     progress.update(0.7)
     wait, span = (start_year - forecast.base_year - 1 if start_year else 0), _span(years)
     if wait + span > MAX_YEARS_AHEAD:
@@ -151,8 +151,8 @@ def main_prospects(
         years=years,
         km=forecast.km if forecast.data.has_lengths else np.full(len(forecast.rows), np.nan),
         ages=forecast.ages + 1 + wait,
-        if_left=np.ascontiguousarray(forecast.expected_breaks(wait + span)[:, wait:].T),
-        if_new=np.ascontiguousarray(forecast.expected_breaks_if_new(span, material).T),
+        if_left=forecast.expected_breaks(wait + span, progress).T[wait:],
+        if_new=forecast.expected_breaks_if_new(span, material, progress).T,
         new_material=material,
         cautions=cautions,
     )

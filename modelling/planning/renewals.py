@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from ..arrays import Flags, Floats, Ints
 from ..columns import Table, read_categories, read_dates
 from ..errors import InputError
 from ..fields.planning import MAX_BUDGETS
 from ..notes import Count, Notes
+from ..ordering import Axes, along, ranks_by
 from ..progress import SILENT, Progress
 from ..reasons import spelt
 from ..threads import in_threads
@@ -72,7 +72,7 @@ def plan_renewals(
     table, rows = Table.of(pipes, "PIPES"), prospects.rows
     if not len(rows):
         raise InputError(f"No pipe of '{table.name}' is in service in {prospects.start_year}.")
-    notes, live = Notes(prospects.network.labels), np.isin(np.arange(len(pipes)), rows)
+    notes, live = Notes(prospects.network.labels), np.bincount(rows, minlength=len(pipes)) > 0
     notes.add(~live, "no plan, as it has no forecast")
     notes.add(live & _retiring(prospects), "to be retired, so not renewed for its own sake")
     costs = _costs(per_pipe(cost, len(pipes), "COST"), prospects, live, notes)
@@ -81,7 +81,7 @@ def plan_renewals(
     )
     promised = _commitments(table, committed, prospects.start_year, live, notes)[rows]
     section, promised = _sections_of(table, group_by, rows, promised)
-    sections = _summed(prospects, section, costs, weights[rows], promised)
+    sections = _summed(prospects, section, costs, weights[rows], promised, progress)
 
     for_goal = (
         None if goal is None else sections.least_budget(goal, progress.part(0.1, 0.5, "Searching for the budget"))
@@ -175,35 +175,55 @@ def _sections_of(table: Table, group_by: str, rows: Ints, promised: Floats) -> t
     return np.unique(group * 1000 + np.nan_to_num(promised + 1), return_inverse=True)[1], promised
 
 
-def _summed(prospects: Prospects, section: Ints, costs: Floats, weights: Floats, promised: Floats) -> Sections:
-    pipes, count, years = len(section), section.max() + 1, prospects.years
+def _summed(
+    prospects: Prospects, section: Ints, costs: Floats, weights: Floats, promised: Floats, progress: Progress
+) -> Sections:
+    network, rows, years, count = prospects.network, prospects.rows, prospects.years, section.max() + 1
+    cost, alone = np.bincount(section, costs).astype(float), np.array_equal(section, np.arange(len(rows)))
 
-    def total(values: Floats, factors: Floats | None = None) -> Floats:
-        if count == pipes and (np.diff(section) > 0).all():
-            return values if factors is None else values * factors.astype(np.float32)
-        entries = np.ones(pipes) if factors is None else factors
-        matrix = csr_array((entries.astype(np.float32), (section, np.arange(pipes))), shape=(count, pipes))
-        return np.stack([matrix @ year for year in values])
+    def total(values: Floats, factors: Floats | int = 1) -> Floats:
+        """By year and section."""
+        sums = np.empty((len(values), count), dtype=np.float32)
+        for year, of_pipes in enumerate(values):
+            progress.check()
+            sums[year] = of_pipes * factors if alone else np.bincount(section, of_pipes * factors)
+        return sums
 
-    def ahead(values: Floats) -> Floats:
-        weighted = total(values, weights)
-        harm = weighted[:years].copy()
-        for step in range(1, LOOK_AHEAD):
-            harm += weighted[step : step + years]
-        return harm
+    def least(values: Floats | Ints) -> Ints:
+        return pd.Series(values).groupby(section).min().to_numpy(dtype=int)
 
-    committed = np.full(count, -1)
-    committed[section] = np.nan_to_num(promised, nan=-1)
+    def gain(values: Floats) -> Floats:
+        harm = total(values, weights / cost[section])
+        for year in range(years):
+            progress.check()
+            harm[year] = harm[year : year + LOOK_AHEAD].sum(axis=0)
+        return harm[:years]
+
+    if_left, if_new = (v[:years] if alone else total(v[:years]) for v in (prospects.if_left, prospects.if_new))
+    gain_if_left, gain_if_new = gain(prospects.if_left), gain(prospects.if_new)
+    when_new = gain_if_new[0].copy()
+    for gains, values in ((gain_if_left, if_left), (gain_if_new, if_new)):
+        for year in range(years):
+            progress.check()
+            # A new main's first years are its worst, so renewing a sound one could make that year's outcome worse.
+            gains[year] = (gains[year] - when_new) * (values[year] >= if_new[0])
+    place = along(Axes.of(network.centres).place(network.centres[rows]))
+    turn = ranks_by(
+        place, -prospects.km, -prospects.ages, -prospects.if_left[0], -prospects.if_left[-1], costs, weights
+    )
+    # A section is not chosen before any of it is laid, nor if all of it is to be retired.
+    laid = np.nan_to_num(network.installed.year[rows] - prospects.start_year, nan=-1).clip(-1, years)
     return Sections(
-        cost=np.bincount(section, costs).astype(float),
+        cost=cost,
         km=np.bincount(section, prospects.km).astype(float),
         age=np.bincount(section, prospects.ages) / np.bincount(section),
-        committed=committed,
-        retiring=np.bincount(section, ~_retiring(prospects)[prospects.rows]) == 0,
-        if_left=total(prospects.if_left[:years]),
-        if_new=total(prospects.if_new[:years]),
-        harm_if_left=ahead(prospects.if_left),
-        harm_if_new=ahead(prospects.if_new),
+        turn=least(turn),
+        committed=least(np.nan_to_num(promised, nan=-1)),
+        barred_until=least(np.where(_retiring(prospects)[rows], years, laid)),
+        if_left=np.ascontiguousarray(if_left),
+        if_new=np.ascontiguousarray(if_new),
+        gain_if_left=gain_if_left,
+        gain_if_new=gain_if_new,
     )
 
 

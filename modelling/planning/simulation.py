@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints
+from ..arrays import Floats, Ints
+from ..kernels import kernel
 from ..progress import Progress
 from .spending import best_within
 
@@ -29,19 +30,21 @@ class Scenario:
 class Sections:
     """`if_left` is by year and section, `if_new` by age and section: parts of the outcome.
 
-    `harm_if_left` and `harm_if_new` are the same over the next few years, weighted by consequence.
-    `committed` is the year of the plan in which a section must be renewed, or -1. One that is `retiring` is not chosen.
+    `gain_if_left` and `gain_if_new` are what a renewal then saves over the next few years, weighted by consequence,
+    per cost. `committed` is the year of the plan in which a section must be renewed, or -1. It is not chosen up to the
+    year `barred_until`. Among equals, sections go by `turn`.
     """
 
     cost: Floats
     km: Floats
     age: Floats
+    turn: Ints
     committed: Ints
-    retiring: Flags
+    barred_until: Ints
     if_left: Floats
     if_new: Floats
-    harm_if_left: Floats
-    harm_if_new: Floats
+    gain_if_left: Floats
+    gain_if_new: Floats
 
     def simulate(
         self, budget: float, progress: Progress, oldest_first: bool = False, on_top_of: Scenario | None = None
@@ -50,37 +53,29 @@ class Sections:
         years, count = self.if_left.shape
         spent, km, outcome = np.zeros((3, years))
         renewed: list[Ints] = []
-        renewed_in, young = np.full(count, -1), np.empty(0, dtype=np.int64)
-        per_cost = (1 / self.cost).astype(np.float32)
-        works = on_top_of.renewed if on_top_of else [np.flatnonzero(self.committed == year) for year in range(years)]
-        barred_until = np.where(self.retiring, years, self.committed)
+        renewed_in, priority = np.full(count, -1, dtype=np.int8), np.empty(count, dtype=np.float32)
+        promised = np.flatnonzero(self.committed >= 0)
+        works = on_top_of.renewed if on_top_of else [promised[self.committed[promised] == y] for y in range(years)]
+        barred_until = self.barred_until.copy()
         for year, due in enumerate(works):
-            barred_until[due] = year
+            barred_until[due] = np.maximum(barred_until[due], year)
         barred = np.flatnonzero(barred_until >= 0)
-        for year in range(years):
+        for year, due in enumerate(works):
             progress.check()
-            chosen = young[:0]
+            chosen = due[:0]
             if budget > 0:
-                ages = year - renewed_in[young]
                 if oldest_first:
-                    priority = self.age + year
-                    priority[young] = ages
+                    _ages(self.age, renewed_in, year, priority)
                 else:
-                    priority = self.harm_if_left[year].copy()
-                    priority[young] = self.harm_if_new[ages, young]
-                    priority -= self.harm_if_new[0]
-                    priority *= per_cost
+                    _as_they_stand(self.gain_if_left, self.gain_if_new, renewed_in, year, priority)
                 priority[barred[barred_until[barred] >= year]] = 0
-                due = works[year]
-                best = best_within(priority, self.cost, budget - self.cost[due].sum())
+                best = best_within(priority, self.cost, budget - self.cost[due].sum(), self.turn)
                 # What is left of a budget fits only short pipes, and is not spent on those that are as good as new.
                 chosen = np.r_[
                     due, best[priority[best] >= _LEAST_WORTH * np.median(priority[best])] if len(best) else best
                 ]
-            young = np.r_[young, chosen[renewed_in[chosen] < 0]]
             renewed_in[chosen] = year
-            saved = self.if_left[year, young] - self.if_new[year - renewed_in[young], young].astype(float)
-            outcome[year] = max(self.if_left[year].sum(dtype=float) - saved.sum(), 0)
+            outcome[year] = _as_they_stand(self.if_left, self.if_new, renewed_in, year, priority)
             spent[year], km[year] = self.cost[chosen].sum(), self.km[chosen].sum()
             renewed.append(chosen)
         return Scenario(budget, spent, km, outcome, renewed)
@@ -119,6 +114,22 @@ class Sections:
             trial = self.simulate(middle, progress)
             low, best = (low, trial) if trial.outcome[-1] <= goal else (middle, best)
         return best
+
+
+@kernel
+def _as_they_stand(if_left: Floats, if_new: Floats, renewed_in: Ints, year: int, values: Floats) -> float:
+    """Fill in each section's value in a year, by whether and when it was renewed, and return their sum."""
+    total = 0.0
+    for section, renewed in enumerate(renewed_in):
+        values[section] = if_left[year, section] if renewed < 0 else if_new[year - renewed, section]
+        total += values[section]
+    return total
+
+
+@kernel
+def _ages(at_start: Floats, renewed_in: Ints, year: int, ages: Floats) -> None:
+    for section, renewed in enumerate(renewed_in):
+        ages[section] = at_start[section] + year if renewed < 0 else year - renewed
 
 
 def _rounded(amount: float) -> float:

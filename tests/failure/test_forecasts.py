@@ -16,8 +16,9 @@ from pipe_outlook.modelling.coding import encode
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.example import invent_town
 from pipe_outlook.modelling.failure.backtest import rank
+from pipe_outlook.modelling.failure.classifiers import Classifier, balanced_rows
 from pipe_outlook.modelling.failure.nearby import Surroundings
-from pipe_outlook.modelling.failure.paper import Classifier, balanced_rows, paper_table
+from pipe_outlook.modelling.failure.paper import paper_table
 from pipe_outlook.modelling.failure.poisson import Factor, Term, fit_poisson
 from pipe_outlook.modelling.fields.failure import METHODS
 from pipe_outlook.modelling.progress import SILENT

@@ -56,7 +56,7 @@ def test_spending_equals_going_down_a_sorted_list(items, limit):
             expected.append(index)
             left -= cost
     priority, cost = np.array(items, dtype=float).reshape(-1, 2).T
-    assert best_within(priority, cost, limit).tolist() == expected
+    assert best_within(priority, cost, limit, np.arange(len(items))).tolist() == expected
 
 
 def test_risk_by_arithmetic():
