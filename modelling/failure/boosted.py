@@ -19,7 +19,8 @@ from .poisson import Term, fit_poisson
 from .sample import Sample
 
 MIN_BREAKS_TO_BOOST = 300
-_BOOSTING = Boosting(rounds=60, depth=3, ridge=30, min_gain=4, rate=0.05, row_share=1)
+# Every tree sees all rows and features, so the trees add no randomness of their own.
+_BOOSTING = Boosting(rounds=30, depth=3, ridge=30, min_gain=4, rate=0.1, row_share=1, feature_share=1)
 # Each pipe-year is learnt from what was known up to this many years before, since forecasts reach years ahead.
 _LONGEST_LEAD, _MOST_REPEATED = 5, 20_000
 # The priors of the signals' coefficients: what a small town's model mostly goes by.
