@@ -49,7 +49,7 @@ def curve_arrays(prediction: "Prediction") -> Arrays:
         "rank": prediction.table["fail_rank"].to_numpy(dtype=np.int32, na_value=0)[forecast.rows],
         "next_year": forecast.expected_breaks(1)[:, 0],
         "kinds": cases.baseline.kinds(cases.codes).astype(np.int16),
-        "ages": forecast.ages.astype(np.int16),
+        "ages": (cases.next_ages - 1).astype(np.int16),
         "fading": forecast.verdict.fading.astype(np.float32),
         "shapes": forecast.shapes.astype(np.float32),
         "born": cases.lives.born.astype(np.int16),

@@ -73,7 +73,7 @@ class Boosted:
         boosted, moved = self.trees.evaluate(_features(baseline, cases.codes, numbers, self.edges))
         pushes = cases.signals * self.weights
         drivers = np.column_stack([*baseline.pushes(lives, cases.codes), *np.zeros((3, len(lives)))])
-        ageing = baseline.powers[baseline.kinds(cases.codes)] * LOG_AGE[lives.age_of(slice(None), cases.year + 1)]
+        ageing = baseline.powers[baseline.kinds(cases.codes)] * LOG_AGE[cases.next_ages]
         drivers[:, :coders] += moved[:, :coders]
         drivers[:, LINING] += moved[:, coders]
         drivers[:, AGE] = ageing + moved[:, coders + 1]

@@ -65,7 +65,7 @@ class Calibrated:
             )
         log_rate = np.interp(score, self.scores, self.log_rates) + self.length * np.log(lives.km)
         # Of the baseline, only the pace of ageing is left.
-        ageing = baseline.ageing[baseline.kinds(cases.codes), lives.age_of(slice(None), cases.year + 1)]
+        ageing = baseline.ageing[baseline.kinds(cases.codes), cases.next_ages]
         return Verdict(
             log_rate - np.log(baseline.rates(lives, cases.codes) * ageing), np.zeros(len(lives)), drivers, score
         )

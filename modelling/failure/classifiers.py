@@ -6,17 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Flags, Floats, Ints
-from ..boosting import Boosting, boost
 from ..coding import MAX_LEVELS, Coder, Codes, encode, fit_coders
 from ..errors import InputError
 from ..progress import Progress
-from ..sklearn_trees import from_forest, from_tree
 from ..trees import Trees
+from .cart import Tree, grow_tree
 from .paper import LENGTH_COLUMN, PaperTable
 
 TREES, BOOSTED_DEPTH, LEARNING_RATE, LEAF_ROWS = 100, 5, 0.1, 5
-# One least-squares tree on 0 and 1 makes the splits that Gini impurity does.
-_ONE_TREE = Boosting(rounds=1, depth=BOOSTED_DEPTH, ridge=1e-9, min_gain=1e-6, rate=1, row_share=1, feature_share=1)
 # The bins of length, as factors on the typical one. Finer ones would part pipes that differ only by their projection.
 _LENGTH_STEPS = 1.15 ** np.arange(-29.5, 30)
 
@@ -40,12 +37,19 @@ class Classifier:
             for coder in fit_coders(features, MAX_LEVELS, table.broke.astype(float))
         ]
         codes, broke, rng = encode(coders, features), table.broke, np.random.default_rng(seed)
-        if method == "rusboost":
-            return cls(coders, _adaboost(codes, broke, rng, progress))
-        rows = balanced_rows(table, rng)
-        if method == "adaboost":
-            return cls(coders, _adaboost(codes[rows], broke[rows], None, progress))
-        return cls(coders, _library_trees(method, codes[rows], broke[rows].astype(int), seed, progress))
+        if method != "rusboost":
+            rows = balanced_rows(table, rng)
+            codes, broke = codes[rows], broke[rows]
+        if method in ("rusboost", "adaboost"):
+            trees = _adaboost(codes, broke, method == "rusboost", rng, progress)
+        else:
+            # Leaves grow with the table, which bounds the size of the model file.
+            leaf = max(LEAF_ROWS, len(codes) // 2000)
+            if method == "forest":
+                trees = _forest(codes, broke, leaf, rng, progress)
+            else:
+                trees = [grow_tree(codes, broke, np.ones(len(codes)), rng, leaf=4 * leaf)]
+        return cls(coders, Trees.joined(len(coders), 1, trees))
 
     def score(self, features: pd.DataFrame) -> tuple[Floats, Floats]:
         """Each row's score from 0 to 1, and how far each coder's feature moved it."""
@@ -60,47 +64,34 @@ def balanced_rows(table: PaperTable, rng: np.random.Generator) -> Ints:
     return np.r_[rare, by_stratum[((np.arange(len(rare)) + rng.random()) * len(common) / len(rare)).astype(int)]]
 
 
-def _library_trees(method: str, codes: Codes, broke: Ints, seed: int, progress: Progress) -> Trees:
-    from sklearn.ensemble import RandomForestClassifier
-    from sklearn.tree import DecisionTreeClassifier
-
-    # Leaves grow with the table, which bounds the size of the model file.
-    leaf = max(LEAF_ROWS, len(codes) // 2000)
-    if method == "tree":
-        return from_tree(DecisionTreeClassifier(min_samples_leaf=4 * leaf, random_state=seed).fit(codes, broke), codes)
-    forest = RandomForestClassifier(min_samples_leaf=leaf, random_state=seed, warm_start=True)
-    for count in (TREES // 2, TREES):
+def _forest(codes: Codes, broke: Flags, leaf: int, rng: np.random.Generator, progress: Progress) -> list[Tree]:
+    """Trees whose outputs add up to their mean share of breaks."""
+    trees = list[Tree]()
+    for _ in range(TREES):
         progress.check()
-        forest.set_params(n_estimators=count).fit(codes, broke)
-    return from_forest(forest, 2, codes)
+        drawn = np.bincount(rng.integers(len(codes), size=len(codes)), minlength=len(codes)).astype(float)
+        feature, cut, children, share = grow_tree(codes, broke, drawn, rng, leaf=leaf, tried=int(codes.shape[1] ** 0.5))
+        trees.append((feature, cut, children, share / TREES))
+    return trees
 
 
-def _adaboost(codes: Codes, broke: Flags, rng: np.random.Generator | None, progress: Progress) -> Trees:
-    """Trees whose output is the weighted share of votes for a break. scikit-learn's take several times as long.
+def _adaboost(codes: Codes, broke: Flags, resampled: bool, rng: np.random.Generator, progress: Progress) -> list[Tree]:
+    """Trees whose outputs add up to the weighted share of votes for a break.
 
-    With `rng` it is RUSBoost: each tree sees a fresh 50:50 sample, and is weighed on all rows. imbalanced-learn's stops
-    at the first tree that is no better than chance, often after a few; this one draws again.
+    If `resampled` it is RUSBoost: each tree sees a fresh 50:50 sample, and is weighed on all rows. imbalanced-learn's
+    stops at the first tree that is no better than chance, often after a few; this one draws again.
     """
     rare, common = sorted((np.flatnonzero(broke), np.flatnonzero(~broke)), key=len)
-    weights, trees, says = np.ones(len(codes)), list[Trees](), list[float]()
+    weights, trees, says = np.ones(len(codes)), list[Tree](), list[float]()
     for _ in range(TREES):
-        rows = np.r_[rare, rng.choice(common, len(rare), replace=False) if rng else common]
-        tree = _weighted_tree(codes[rows], broke[rows], weights[rows], progress)
-        wrong = (tree.evaluate(codes)[0][:, 0] > 0.5) != broke
+        progress.check()
+        rows = np.r_[rare, rng.choice(common, len(rare), replace=False) if resampled else common]
+        tree = grow_tree(codes[rows], broke[rows], weights[rows], rng, BOOSTED_DEPTH)
+        wrong = (Trees.joined(codes.shape[1], 1, [tree]).evaluate(codes)[0][:, 0] > 0.5) != broke
         error = np.clip(weights @ wrong / len(codes), 1e-6, 0.5)
-        if len(tree.roots) and (error < 0.5 or not trees):
+        if error < 0.5 or not trees:
             trees.append(tree)
             says.append(max(LEARNING_RATE * np.log((1 - error) / error), 1e-6))
             weights[wrong] *= np.exp(says[-1])
             weights /= weights.mean()
-    votes = [
-        (tree.feature, tree.cut, tree.children, (tree.value > 0.5) * say / sum(says))
-        for tree, say in zip(trees, says, strict=True)
-    ]
-    return Trees.joined(codes.shape[1], 1, votes)
-
-
-def _weighted_tree(codes: Codes, broke: Flags, weights: Floats, progress: Progress) -> Trees:
-    """A tree whose values are the weighted shares of breaks; none where nothing can be split."""
-    slopes = (weights * broke)[:, None], weights[:, None]
-    return boost(codes, np.zeros((len(codes), 1)), lambda *_: slopes, _ONE_TREE, 0, progress.muted())
+    return [(*tree[:3], (tree[3] > 0.5) * say / sum(says)) for tree, say in zip(trees, says, strict=True)]

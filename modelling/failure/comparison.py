@@ -21,6 +21,8 @@ from .prediction import data_cautions, ready_to_learn
 from .settings import BreakFields, Settings
 
 FOLDS = 5
+# The protocol fits each classifier six times, so in a large city it is followed on a share of the pipes.
+_PROTOCOL_BREAKS = 10_000
 CLASSIFIERS = METHODS[1:]
 
 
@@ -71,7 +73,7 @@ def compare(
             return score(earlier.fit(default if method == "boosted" else method, quiet)[1], data, quiet)
 
         tested = in_threads(backtest, METHODS, progress.part(0.05, 0.4, "Backtesting each method"))
-        table = paper_table(data.watched(), [trait.name for trait in data.traits], settings.seed)
+        table = paper_table(data.watched(), [trait.name for trait in data.traits], settings.seed, _PROTOCOL_BREAKS)
         held = in_threads(
             lambda method: hold_out(table, method, settings.seed, quiet),
             CLASSIFIERS,

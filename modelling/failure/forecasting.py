@@ -64,7 +64,7 @@ class Forecast:
 
     def each_year(self, years: int) -> Iterator[Floats]:
         """The expected breaks by pipe, from the year after the base year on, if nothing is renewed."""
-        return self._course(self.cases, self.verdict, self.ages + 1, years)
+        return self._course(self.cases, self.verdict, years)
 
     def expected_breaks(self, years: int, progress: Progress = SILENT) -> Floats:
         """The same by pipe and year."""
@@ -89,9 +89,7 @@ class Forecast:
             cases.lives, laid=zeros + cases.year + 1, born=zeros + cases.year + 1, is_lined=zeros > 0, values=values
         )
         new = Cases(baseline, lives, cases.year, baseline.encode(values), signals, zeros, zeros)
-        return self._stacked(
-            self._course(new, judge_in_parts(self.judge, new, progress), zeros, years), years, progress
-        )
+        return self._stacked(self._course(new, judge_in_parts(self.judge, new, progress), years), years, progress)
 
     @property
     def usual_new_material(self) -> str:
@@ -107,12 +105,14 @@ class Forecast:
         """Of at least one break, given each pipe's expected number."""
         return chance_of_break(breaks, self.shapes)
 
-    def _course(self, cases: Cases, verdict: Verdict, ages: Ints, years: int) -> Iterator[Floats]:
+    def _course(self, cases: Cases, verdict: Verdict, years: int) -> Iterator[Floats]:
         if not 1 <= years <= MAX_YEARS_AHEAD:
             raise InputError(f"A forecast reaches from 1 to {MAX_YEARS_AHEAD} years ahead, not {years}.")
         baseline, levels = cases.baseline, self.level.future[:years]
         base = self.scale * baseline.rates(cases.lives, cases.codes) * cases.lives.km * np.exp(verdict.lasting)
-        return yearly_breaks(base, baseline.ageing, baseline.kinds(cases.codes), ages, verdict.fading, levels)
+        return yearly_breaks(
+            base, baseline.ageing, baseline.kinds(cases.codes), cases.next_ages, verdict.fading, levels
+        )
 
     def _stacked(self, course: Iterator[Floats], years: int, progress: Progress) -> Floats:
         table = np.empty((years, len(self.rows)), dtype=np.float32)

@@ -101,11 +101,12 @@ def read_log(
             other_pipe = lost & named
         judged = logged & ~other_pipe
         elsewhere[judged] = beyond_own_breaks(distance[judged], fields.max_distance)
-        remarks.append(
-            f"Many breaks lie away from every pipe, so '{network.name}' was taken as an extract of the network, and "
-            f"{np.count_nonzero((other_pipe | elsewhere) & logged & (row >= 0)):,} breaks near its pipes were left to "
-            "pipes outside it. A filter or selection on the whole network tells them apart exactly."
-        )
+        if left := np.count_nonzero((other_pipe | elsewhere) & logged & (row >= 0)):
+            remarks.append(
+                f"Many breaks lie away from every pipe, so '{network.name}' was taken as an extract of the network, "
+                f"and {left:,} breaks near its pipes were left to pipes outside it. A filter or selection on the whole "
+                "network tells them apart exactly."
+            )
     row[other_pipe], distance[other_pipe] = -1, np.nan
 
     linked, places = (row >= 0) & ~elsewhere, pipes.axes.place(places)

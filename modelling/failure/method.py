@@ -26,6 +26,11 @@ class Cases:
     breaks_here: Ints
     breaks_since_new: Ints
 
+    @property
+    def next_ages(self) -> Ints:
+        """In the first year of the forecast. A pipe that was laid or lined later starts it at 0."""
+        return self.lives.age_of(slice(None), self.year + 1)
+
     def take(self, part: slice) -> "Cases":
         history = self.signals[part], self.breaks_here[part], self.breaks_since_new[part]
         return Cases(self.baseline, self.lives.take(part), self.year, self.codes[part], *history)

@@ -15,8 +15,8 @@ from .materials import generations
 
 LENGTH_COLUMN = "(pipe length)"
 OWN_COLUMNS = [LENGTH_COLUMN, "(pipe lined)", "(pipe age)", "(breaks at the location)", "(breaks since renewal)"]
-# The classifiers are slow, and learn no more from a table beyond this size.
-MOST_BREAKS, MOST_PIPES = 10_000, 300_000
+# The classifiers are slow, and learn little more from a table beyond this size.
+MOST_BREAKS, _PIPES_PER_BREAK = 40_000, 15
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,15 @@ def breaks_at_location(data: Dataset) -> Ints:
     return data.counts() + np.bincount(earlier, minlength=len(data.network))[data.lives.row] * ~data.lives.is_lined
 
 
-def tabled_lives(data: Dataset, seed: int) -> Flags:
+def tabled_lives(data: Dataset, seed: int, most_breaks: int = MOST_BREAKS) -> Flags:
     """The lives that the classifiers learn from: all or, in a large city, a random share."""
-    return data.lives.drawn(min(MOST_BREAKS / len(data.life), MOST_PIPES / len(data.lives)), seed)
+    return data.lives.drawn(most_breaks / max(len(data.life), len(data.lives) / _PIPES_PER_BREAK), seed)
 
 
-def paper_table(data: Dataset, names: list[str], seed: int = 0) -> PaperTable:
+def paper_table(data: Dataset, names: list[str], seed: int = 0, most_breaks: int = MOST_BREAKS) -> PaperTable:
     """A break on a predecessor gets a row only if the log says when that pipe was laid."""
     log, lives, material = data.log, data.lives, trait_name(data.traits, "material")
-    first_life, tabled = np.zeros(len(data.network), dtype=int), tabled_lives(data, seed)
+    first_life, tabled = np.zeros(len(data.network), dtype=int), tabled_lives(data, seed, most_breaks)
     first_life[lives.row] = lives.first
     former = np.flatnonzero((log.status == PREDECESSOR) & (log.time < data.records.last + 1))
     events = pd.concat(

@@ -150,7 +150,7 @@ def main_prospects(
         start_year=forecast.base_year + 1 + wait,
         years=years,
         km=forecast.km if forecast.data.has_lengths else np.full(len(forecast.rows), np.nan),
-        ages=forecast.ages + 1 + wait,
+        ages=forecast.cases.next_ages + wait,
         if_left=forecast.expected_breaks(wait + span, progress).T[wait:],
         if_new=forecast.expected_breaks_if_new(span, material, progress).T,
         new_material=material,

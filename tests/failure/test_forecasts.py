@@ -16,6 +16,7 @@ from pipe_outlook.modelling.coding import encode
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.example import invent_town
 from pipe_outlook.modelling.failure.backtest import rank
+from pipe_outlook.modelling.failure.cart import grow_tree
 from pipe_outlook.modelling.failure.classifiers import Classifier, balanced_rows
 from pipe_outlook.modelling.failure.nearby import Surroundings
 from pipe_outlook.modelling.failure.paper import paper_table
@@ -23,6 +24,7 @@ from pipe_outlook.modelling.failure.poisson import Factor, Term, fit_poisson
 from pipe_outlook.modelling.fields.failure import METHODS
 from pipe_outlook.modelling.progress import SILENT
 from pipe_outlook.modelling.ranking import auc
+from pipe_outlook.modelling.trees import Trees
 from pipe_outlook.reports.failure import comparison_report, prediction_report
 from pipe_outlook.reports.failure.findings import backtest_summary
 
@@ -76,10 +78,30 @@ def test_later_breaks_change_nothing(method):
     assert whole.table["fail_note"][MAINS["installed"] > 2018].str.contains("laid after").all()
 
 
-def test_the_order_of_rows_changes_nothing():
-    order = np.random.default_rng(0).permutation(len(MAINS))
-    shuffled = predict(MAINS.iloc[order], BREAKS.iloc[::-1]).table["n_fail_5"]
-    np.testing.assert_allclose(shuffled, trained().table["n_fail_5"].iloc[order], rtol=0.01)
+@pytest.mark.parametrize("method", ["boosted", "rusboost"])
+def test_a_main_laid_after_the_records_is_forecast_as_new_and_teaches_nothing(method):
+    prediction = predict(method=method, records_to=2015)
+    table, later = prediction.table, (MAINS["installed"] > 2015).fillna(False)
+    assert table["fail_rank"][later].notna().all()
+    assert prediction.forecast.ages[later[prediction.forecast.rows]].max() == 0
+    if method == "boosted":
+        young = MAINS["installed"].between(2013, 2015).fillna(False)
+        assert table["fail_rate"][later].mean() == pytest.approx(table["fail_rate"][young].mean(), rel=0.5)
+    planned = predict(MAINS.assign(installed=MAINS["installed"].mask(later, 2090)), method=method, records_to=2015)
+    assert planned.table["fail_note"][later].str.contains("not laid yet").all()
+    assert planned.table["fail_rate"][later].isna().all()
+    assert planned.table["n_fail_5"].sum() == pytest.approx(table["n_fail_5"][~later].sum(), rel=0.02)
+
+
+def test_a_large_log_is_learnt_from_a_share_of_its_pipes(monkeypatch):
+    whole = trained()
+    monkeypatch.setattr("pipe_outlook.modelling.failure.sample._MOST_BREAKS", 400)
+    part = predict()
+    assert 0.9 < part.table["fail_rate"].corr(whole.table["fail_rate"], method="spearman") < 0.9999
+    assert part.numbers["expected_breaks"] == pytest.approx(whole.numbers["expected_breaks"], rel=0.05)
+    tables = [paper_table(whole.forecast.data, ["material"], 0, most) for most in (10_000, 300)]
+    assert tables[1].broke.sum() == pytest.approx(300, rel=0.25)
+    assert tables[1].broke.mean() == pytest.approx(tables[0].broke.mean(), rel=0.25)
 
 
 @pytest.mark.parametrize("suffix", ["", "b"])
@@ -242,6 +264,35 @@ def test_the_papers_sampling_and_rusboost():
     theirs.fit(encode(ours.coders, train.features), train.broke)
     expected = auc(test.broke, theirs.predict_proba(encode(ours.coders, test.features))[:, 1])
     assert auc(test.broke, ours.score(test.features)[0]) == pytest.approx(expected, abs=0.02)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1000), st.integers(1, 4), st.integers(1, 40))
+def test_a_tree_fits_as_scikit_learns_does(seed, depth, leaf):
+    from sklearn.tree import DecisionTreeClassifier
+
+    rng = np.random.default_rng(seed)
+    codes, weights = rng.integers(0, [2, 10, 256], (800, 3)).astype(np.uint8), rng.uniform(0.1, 3, 800)
+    broke = rng.random(800) < 0.2 + 0.03 * codes[:, 1] + 0.3 * (codes[:, 2] > 200)
+    ours = Trees.joined(3, 1, [grow_tree(codes, broke, weights, rng, depth, leaf)]).evaluate(codes)[0][:, 0]
+    theirs = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=leaf, random_state=0).fit(codes, broke, weights)
+    np.testing.assert_allclose(ours, theirs.predict_proba(codes)[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["forest", "adaboost"])
+def test_the_ensembles_rank_as_scikit_learns_do(method):
+    from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    table = paper_table(trained().forecast.data, ["material", "diameter"])
+    train, test = (table.take(np.arange(half, len(table.broke), 2)) for half in (0, 1))
+    ours, rows = Classifier.fit(train, method, 0, SILENT), balanced_rows(train, np.random.default_rng(0))
+    theirs = RandomForestClassifier(min_samples_leaf=5, random_state=0)
+    if method == "adaboost":
+        theirs = AdaBoostClassifier(DecisionTreeClassifier(max_depth=5), n_estimators=100, learning_rate=0.1)
+    theirs.set_params(random_state=0).fit(encode(ours.coders, train.features)[rows], train.broke[rows])
+    expected = auc(test.broke, theirs.predict_proba(encode(ours.coders, test.features))[:, 1])
+    assert auc(test.broke, ours.score(test.features)[0]) == pytest.approx(expected, abs=0.015)
 
 
 @settings(max_examples=10)

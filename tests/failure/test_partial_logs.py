@@ -1,12 +1,16 @@
 """Logs and layers that show only a part of what there is."""
 
+import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from layers import table_of
 from towns import town
 
 from pipe_outlook.benchmarks.mains import TOWN_FIELDS
 from pipe_outlook.modelling import failure
+from pipe_outlook.modelling.failure.dataset import read_dataset
+from pipe_outlook.modelling.failure.linking import ELSEWHERE
 from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.headless import run
 
@@ -46,6 +50,31 @@ def test_a_filter_moves_no_break_to_the_pipes_that_it_shows(town_file, tmp_path,
         for subset in ("", "|subset=fid % 2 = 0")
     )
     assert part["n_past"].sum() == pytest.approx(whole["n_past"][whole["fid"] % 2 == 0].sum(), rel=0.03)
+
+
+def past_breaks(mains, breaks):
+    data = read_dataset(mains, breaks, *TOWN_FIELDS)
+    return pd.Series(np.bincount(data.lives.row[data.life], minlength=len(mains)), mains.index), data.remarks
+
+
+@pytest.mark.parametrize("ids", ["kept", "none", "another scheme"])
+@pytest.mark.parametrize("extract", ["material == 'PVC'", "street_id % 3 == 0", "diameter >= 200"])
+def test_an_extract_takes_few_breaks_of_other_pipes(extract, ids):
+    mains, breaks = town(6000).mains, town(6000).breaks
+    breaks = breaks.assign(pipe_id={"kept": breaks["pipe_id"], "none": None}.get(ids, "old " + breaks["pipe_id"]))
+    (whole, none), (part, remarks) = (past_breaks(pipes, breaks) for pipes in (mains, mains.query(extract)))
+    assert part.sum() == pytest.approx(whole[part.index].sum(), rel=0.15)
+    assert "taken as an extract" in remarks[0]
+    assert not none
+
+
+@pytest.mark.parametrize("metres", [8, 15, 30])
+def test_roughly_placed_breaks_are_not_left_to_other_pipes(metres):
+    rng, breaks = np.random.default_rng(0), town(6000).breaks
+    rough = shapely.transform(breaks["geometry"].to_numpy(), lambda points: rng.normal(points, metres))
+    data = read_dataset(town(6000).mains, breaks.assign(pipe_id=None, geometry=rough), *TOWN_FIELDS)
+    assert ELSEWHERE not in data.log.status
+    assert not data.remarks
 
 
 def test_a_saved_model_on_the_worst_pipes_alone_says_so():

@@ -59,6 +59,19 @@ def test_spending_equals_going_down_a_sorted_list(items, limit):
     assert best_within(priority, cost, limit, np.arange(len(items))).tolist() == expected
 
 
+@settings(max_examples=10)
+@given(st.integers(0, 1000), st.integers(10, 40_000))
+def test_spending_on_a_city_takes_equals_in_turn_despite_rounding(seed, limit):
+    rng = np.random.default_rng(seed)
+    priority, cost, turn = rng.integers(0, 300, 9000), rng.integers(1, 20, 9000), rng.permutation(9000)
+    expected, left = [], limit
+    for index in np.lexsort((turn, -priority)):
+        if priority[index] > 0 and cost[index] <= left:
+            expected.append(index)
+            left -= cost[index]
+    assert best_within(priority * rng.uniform(1, 1 + 1e-6, 9000), cost.astype(float), limit, turn).tolist() == expected
+
+
 def test_risk_by_arithmetic():
     pipes = pd.DataFrame({"p_poor": [0.01, 0.05, 0.2, 0.5, 0.9, None], "m": [100, 200, 300, 400, 500, 600]})
     risk = score_risk(pipes, [1, 5, 3, 4, 5, 2], length="m")
@@ -254,6 +267,14 @@ def test_a_main_that_is_to_be_retired_is_not_renewed():
     pipes = town().mains.assign(retired=np.where(town().mains.index % 2, 2040, np.nan))
     plan = plan_renewals(main_prospects(mains_model(), pipes, town().breaks, YEARS), pipes, metres(pipes), [900])
     assert plan.table["renew_year"][1::2].count() == 0 < plan.table["renew_year"].count()
+
+
+def test_a_main_laid_during_the_plan_is_in_it_but_is_not_renewed_before_it_is_laid():
+    pipes = town().mains.assign(installed=town().mains["installed"].mask(town().mains.index % 2 == 1, 2020))
+    outlook = main_prospects(mains_model(), pipes, town().breaks, 10, 2015)
+    assert len(outlook.rows) == pipes["retired"].isna().sum()
+    oldest = plan_renewals(outlook, pipes, 1, [1e6]).oldest_first[1]
+    assert [(pipes["installed"][outlook.rows[chosen]] == 2020).any() for chosen in oldest.renewed[5:7]] == [False, True]
 
 
 def test_one_outlier_moves_no_band_and_an_index_fills_them():
