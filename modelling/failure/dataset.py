@@ -64,7 +64,10 @@ class Lives:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`life` and `year` are those of each break that is used. `current` are the lives to forecast, in row order."""
+    """`life` and `year` are those of each break that is used. `current` are the lives to forecast, in row order.
+
+    `original` is the row that stands for each row: its own, unless it is a copy of another.
+    """
 
     network: Network
     log: Log
@@ -76,6 +79,7 @@ class Dataset:
     life: Ints
     year: Ints
     current: Ints
+    original: Ints
     remarks: list[str]
 
     def until(self, year: int) -> "Dataset":
@@ -129,12 +133,16 @@ def read_dataset(
     axes = Axes.of(network.centres)
     centres = axes.place(network.centres)
     order = _order_of(network, centres)
+    original = _originals(network, order)
+    copied = original != np.arange(len(network))
+    # An empty row or a copy is no pipe, and adds no years without a break.
+    absent = network.blank | copied
     progress.check()
     if breaks is None:
         log, records, remarks = Log.empty(), Records.none(records_to or dt.date.today().year - 1), list[str]()
     else:
         shapes, breaks = shapes_of(pipes, breaks)
-        logged, listed = Table.of(breaks, "breaks", field_map), Pipes(network, shapes, axes, order)
+        logged, listed = Table.of(breaks, "breaks", field_map), Pipes(network, shapes, axes, order, absent)
         log, records, remarks = read_log(logged, break_fields, listed, records_from, records_to, progress)
     has_lengths = any(trait.role in _LENGTH_ROLES and trait.typical > 0 for trait in network.traits)
     if has_lengths and np.isnan(network.lengths).all():
@@ -144,8 +152,7 @@ def read_dataset(
     row, time = log.row[used], log.time[used]
     now = max(dt.date.today().year, records.last)
     laid = _installation_years(network, row, time, records.last)
-    # An empty row is no pipe, and adds no years without a break.
-    laid = np.where(network.blank, now + 1, laid)
+    laid = np.where(absent, now + 1, laid)
     progress.check()
     lives = _lives(network, _with_ties_settled(order, network, log), laid, _kilometres(network, has_lengths), now)
     progress.check()
@@ -157,11 +164,12 @@ def read_dataset(
 
     retired, unborn = network.retired.year <= now, laid > now
     network.notes.add(retired, "no forecast, as it is retired")
-    network.notes.add(unborn & ~retired & ~network.blank, "no forecast, as it is not laid yet")
+    network.notes.add(unborn & ~retired & ~absent, "no forecast, as it is not laid yet")
     network.notes.add((laid > records.last) & ~unborn & ~retired, "laid after the records end, so forecast as new")
     network.notes.add(lives.is_lined[last_life] & ~retired & ~unborn, "lined, so it starts afresh")
     network.notes.add((network.retired.year > now) & ~unborn, "forecast as if it stayed, though it is to be retired")
     network.notes.add(network.blank, "no forecast, as the row is empty")
+    network.notes.add(copied, "a copy of another feature, so it has that one's results and is counted once")
     current = last_life[~retired & ~unborn]
     if not (laid[~retired] <= records.last).any():
         raise InputError(f"No pipe of '{network.name}' is in service in {records.last}. Check INSTALLED and RETIRED.")
@@ -177,7 +185,18 @@ def read_dataset(
     learnt = [trait for trait in network.traits if trait.role in ("material", "diameter", "predictor")]
     remarks = [*network.remarks, *remarks]
     return Dataset(
-        network, log, records, learnt, lives, has_lengths, surroundings, life, time.astype(int), current, remarks
+        network,
+        log,
+        records,
+        learnt,
+        lives,
+        has_lengths,
+        surroundings,
+        life,
+        time.astype(int),
+        current,
+        original,
+        remarks,
     )
 
 
@@ -186,6 +205,16 @@ def _order_of(network: Network, centres: Floats) -> Ints:
     traits = (network.values[trait.name] for trait in network.traits if trait.role not in _LENGTH_ROLES)
     dates = (moment_of(dates) for dates in (network.installed, network.lined, network.retired))
     return ranks_by(along(centres), network.lengths, digest(*traits, *dates))
+
+
+def _originals(network: Network, order: Ints) -> Ints:
+    """A join can repeat a feature. The copies are one pipe in one place, and the first in order stands for them."""
+    original = np.arange(len(network))
+    shared = np.flatnonzero((np.bincount(network.pipe)[network.pipe] > 1) & ~np.isnan(network.centres[:, 0]))
+    shared = shared[np.argsort(order[shared])]
+    place = digest(network.pipe[shared], *network.centres[shared].T, network.lengths[shared])
+    original[shared] = pd.Series(shared).groupby(place).transform("first")
+    return original
 
 
 def _with_ties_settled(order: Ints, network: Network, log: Log) -> Ints:
@@ -231,11 +260,11 @@ def _lives(network: Network, rows: Ints, laid: Ints, km: Floats, now: int) -> Li
         values[material] = families(values[material])
     # A lot goes by a pipe's turn among its like, so that editing one pipe leaves most others' lots as they were.
     traits = (values[trait.name] for trait in network.traits if trait.role in ("material", "diameter"))
-    like = pd.Series(digest(network.installed.year[row], is_lined, network.blank[row], *traits))
+    like = pd.Series(digest(network.installed.year[row], is_lined, laid[row] > now, *traits))
     return Lives(
         row=row,
         first=first,
-        group=pd.factorize(network.pipe[row] * 2 + is_lined)[0],
+        group=pd.factorize(np.where(laid[row] > now, -1, network.pipe[row] * 2 + is_lined))[0],
         lot=digest(like, like.groupby(like, sort=False).cumcount()),
         laid=laid[row],
         born=np.where(is_lined, network.lined.year[row], laid[row]).astype(int),

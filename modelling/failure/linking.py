@@ -9,6 +9,7 @@ import shapely
 from ..arrays import Flags, Floats, Ints, Texts
 from ..columns import Dates, Table, category_key, id_keys, read_categories, read_dates, read_ids, read_numbers
 from ..errors import InputError
+from ..fields.failure import MIN_BREAKS
 from ..geometry import GEOMETRY, measure
 from ..network import MILLIMETRES, Network, trait_name
 from ..notes import Notes
@@ -24,7 +25,7 @@ USED, DUPLICATE, PREDECESSOR = "used", "duplicate", "on a predecessor"
 UNLISTED, TOO_FAR, UNPLACED = "on a pipe no longer listed", "too far", "no id or location"
 UNDATED, OUTSIDE, ELSEWHERE = "undated", "outside the records", "likely on a pipe outside the layer"
 _DAYS = 372
-_BREAKS_PER_QUERY = 5000
+_BREAKS_PER_QUERY, _ANOTHER_PIPE_METRES = 5000, 200
 # In metres: further than any two places, and what a change of CRS may add to a distance.
 _FAR, _SAME_DISTANCE = 1e8, 0.001
 
@@ -59,12 +60,16 @@ def moment_of(dates: Dates) -> Floats:
 
 @dataclass(frozen=True)
 class Pipes:
-    """What breaks are linked to. `shapes` are in the same metres as the breaks, and `order` settles ties."""
+    """What breaks are linked to. `shapes` are in the same metres as the breaks, and `order` settles ties.
+
+    Features that are `absent` are no pipes, and get no breaks.
+    """
 
     network: Network
     shapes: Texts | None
     axes: Axes
     order: Ints
+    absent: Flags
 
 
 def read_log(
@@ -90,7 +95,15 @@ def read_log(
     row, distance = search.by_id(ids)
     # An id may outlive its pipe in the crews' habits.
     lost = (row < 0) | (time >= search.retired[row])
-    by_id = distance[~lost & logged & ~np.isnan(distance)]
+    checkable = np.flatnonzero(~lost & logged & ~np.isnan(distance))
+    by_id = distance[checkable]
+    if len(by_id) >= MIN_BREAKS and (usual := np.median(by_id)) > _ANOTHER_PIPE_METRES:
+        nearest = search.by_place(checkable, BreakFields.max_distance)[0]
+        if (nearest >= 0).mean() > 0.5:
+            raise table.column(fields.pipe_id).error(
+                f"does not seem to name the pipes that broke: most breaks lie on other pipes, {usual:,.0f} m or more "
+                "from the one with their id. Check BREAK_PIPE_ID and PIPE_ID, or leave BREAK_PIPE_ID empty."
+            )
     row[lost], distance[:] = -1, np.nan
     row[lost & placed], distance[lost & placed] = search.by_place(np.flatnonzero(lost & placed), fields.max_distance)
     other_pipe = lost & named & (row >= 0) & (time >= search.laid[row]) & _differs(was, network, row)
@@ -186,7 +199,7 @@ class _Search:
         self.shapes = np.full(len(network), None) if pipes.shapes is None else pipes.shapes
         self.points = np.where(np.isnan(places[:, 0]), np.array(None), shapely.points(np.nan_to_num(places)))
         self.laid = np.nan_to_num(moment_of(network.installed), nan=-np.inf)
-        self.retired = np.nan_to_num(moment_of(network.retired), nan=np.inf)
+        self.retired = np.where(pipes.absent, -np.inf, np.nan_to_num(moment_of(network.retired), nan=np.inf))
 
     def by_id(self, ids: Texts) -> tuple[Ints, Floats]:
         self.progress.check()

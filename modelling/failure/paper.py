@@ -35,6 +35,9 @@ def describe(
     lives: Lives, names: list[str], material: str, year: int | Ints, here: Ints, since_new: Ints
 ) -> pd.DataFrame:
     features = lives.values[names].copy()
+    # Coding takes time for each category, and some of a city's pipes have only some of its streets.
+    for name in features.select_dtypes("category"):
+        features[name] = features[name].cat.remove_unused_categories()
     if material:
         features[material] = generations(features[material], lives.laid.astype(float))
     columns = lives.km * 1000, lives.is_lined, lives.age_of(slice(None), year), here, since_new

@@ -25,7 +25,7 @@ from .results import link_table, pipe_table
 from .settings import BreakFields, Settings
 
 HORIZONS = (1, 5, 10)
-_UNLIKE_LEVEL = 1.5
+_UNLIKE_LEVEL, _HEAP = 1.5, 4
 
 
 @dataclass(frozen=True)
@@ -168,6 +168,13 @@ def data_cautions(data: Dataset) -> list[str]:
         cautions.append(
             f"{(log.row < 0).mean():.0%} of the breaks found no pipe. If they were on these pipes, the forecast is too "
             "low: check the ids, the layers' CRS and MAX_DISTANCE."
+        )
+    past = np.bincount(data.lives.row[data.life], minlength=2)
+    second, most = np.partition(past, -2)[-2:]
+    if most >= max(MIN_BREAKS, _HEAP * second):
+        cautions.append(
+            f"Pipe {data.network.labels[past.argmax()]} has {most:,} breaks, and no other over {second:,}. If its id "
+            "or place is what the log uses for unknown, filter those breaks out."
         )
     if not data.has_lengths:
         cautions.append(

@@ -45,6 +45,7 @@ def pipe_table(
     table = pd.DataFrame(columns, index=rows).reindex(range(len(data.network)))
     table["n_past"] = np.bincount(data.lives.row[data.life], minlength=len(table))
     table.loc[rows, "n_past"] = forecast.cases.breaks_since_new
+    table = table.iloc[data.original].reset_index(drop=True)
     table["base_year"] = forecast.base_year
     table["fail_note"] = pd.Series(data.network.notes.texts(), dtype=object)
     declared = [field for field in FAILURE if field.name != "fail_score" or forecast.verdict.score is not None]

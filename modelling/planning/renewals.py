@@ -115,8 +115,13 @@ def plan_renewals(
         }
     )
     cautions = [*prospects.cautions, *_overruns(scenarios, prospects.start_year)]
-    if len(rows) and (too_dear == 1).sum() > len(rows) / 2:
+    if (too_dear == 1).sum() > len(rows) / 2:
         cautions.append("Most pipes or sections cost more than a year's budget. Check the units of COST and BUDGETS.")
+    if _ignores_length(costs, prospects.km):
+        cautions.append(
+            "COST does not grow with a pipe's length, but is taken as the cost of the whole pipe. If it is a price per "
+            "metre, multiply it by $length."
+        )
     oldest_first = results[len(amounts) :]
     return RenewalPlan(
         prospects,
@@ -152,6 +157,14 @@ def _costs(costs: Floats, prospects: Prospects, live: Flags, notes: Notes) -> Fl
     notes.add(live & unknown, "cost is 0 or empty, so the median cost per metre was used")
     costs, unknown, km = costs[prospects.rows], unknown[prospects.rows], np.nan_to_num(prospects.km, nan=1)
     return np.where(unknown, km * np.median((costs / km)[~unknown]), costs)
+
+
+def _ignores_length(costs: Floats, km: Floats) -> bool:
+    longer = km > np.median(km)
+    if not longer.any() or km[longer].mean() < 1.3 * km[~longer].mean():
+        return False
+    cost_rise, length_rise = (np.log(v[longer]).mean() - np.log(v[~longer]).mean() for v in (costs, km))
+    return bool(cost_rise < 0.2 * length_rise)
 
 
 def _commitments(table: Table, name: str, start_year: int, live: Flags, notes: Notes) -> Floats:

@@ -22,6 +22,8 @@ RATE_BOUNDS = (0.05, 0.15, 0.3, 0.6)
 SCORE_BOUNDS = (1.5, 2.5, 3.5, 4.5)
 INDEX_BOUNDS = (0.2, 0.4, 0.6, 0.8)
 CLASS_BOUNDS = (4.0, 9.0, 16.0)
+# A value is on a bound also where arithmetic or single precision left it a little above.
+_ROUNDING = 1 + 1e-7
 # Few pipes should be in the highest band of a consequence that has no scale of its own.
 _CONSEQUENCE_QUANTILES = (0.3, 0.55, 0.8, 0.95)
 
@@ -66,7 +68,7 @@ def score_risk(
     by_chance = _bounds(likelihood_bounds or usual, 4, "LIKELIHOOD_BOUNDS")
     if not consequence_bounds and np.nanmin(harm) < np.nanmax(harm) <= 1:
         consequence_bounds = INDEX_BOUNDS
-    elif not consequence_bounds and np.nanquantile(harm, _CONSEQUENCE_QUANTILES[-1], method="lower") > 5:
+    elif not consequence_bounds and not _is_score(harm[~np.isnan(harm)]):
         consequence_bounds = _spread_bounds(harm)
         cautions.append(
             "CONSEQUENCE is no score from 1 to 5, so its bands were set from its spread in this layer. To keep them "
@@ -105,6 +107,12 @@ def _predicted_field(table: Table) -> str:
     )
 
 
+def _is_score(harm: Floats) -> bool:
+    """From 1 to 5, but for a few outliers. Diameters in metres are under 5 too, but mostly under 1."""
+    fractions = np.ptp(harm) > 0 and np.mean((harm > 0) & (harm < 1)) > 0.5
+    return bool(np.quantile(harm, _CONSEQUENCE_QUANTILES[-1], method="lower") <= 5 and not fractions)
+
+
 def _bounds(values: Sequence[float], count: int, name: str) -> Floats:
     bounds = np.array(values, dtype=float)
     if len(bounds) != count or not (np.diff(bounds) > 0).all():
@@ -113,7 +121,7 @@ def _bounds(values: Sequence[float], count: int, name: str) -> Floats:
 
 
 def _band(values: Floats, bounds: Floats) -> Floats:
-    return np.where(np.isnan(values), np.nan, np.searchsorted(bounds, values) + 1)
+    return np.where(np.isnan(values), np.nan, np.searchsorted(bounds * _ROUNDING, values) + 1)
 
 
 def _spread_bounds(harm: Floats) -> list[float]:

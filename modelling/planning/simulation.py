@@ -56,7 +56,7 @@ class Sections:
         renewed_in, priority = np.full(count, -1, dtype=np.int8), np.empty(count, dtype=np.float32)
         promised = np.flatnonzero(self.committed >= 0)
         works = on_top_of.renewed if on_top_of else [promised[self.committed[promised] == y] for y in range(years)]
-        barred_until = self.barred_until.copy()
+        barred_until = np.maximum(self.barred_until, self.committed)
         for year, due in enumerate(works):
             barred_until[due] = np.maximum(barred_until[due], year)
         barred = np.flatnonzero(barred_until >= 0)

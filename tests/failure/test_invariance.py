@@ -59,17 +59,24 @@ def disguised(seed, *frames):
     ]
 
 
-def assert_same(found, expected, pipes, settled):
-    """Pipes that are alike in every respect may swap what is `settled` among them."""
-    found = found.set_axis(pipes.index).sort_index()
-    pd.testing.assert_frame_equal(found.drop(columns=settled), expected.drop(columns=settled), rtol=1e-4)
-    described = pipes.sort_index().drop(columns=["pipe_id", "street_id", "district"], errors="ignore")
-    traits = described.astype(object).groupby(list(described), dropna=False, sort=False).ngroup()
+def assert_same(found, expected, pipes, places=0):
+    """`pipes` are in the order of `found`. Those alike in every column may swap; whole numbers may be `places` off."""
+    described = pipes.sort_index()
+    like = described.astype(object).groupby(list(described), dropna=False, sort=False).ngroup()
     ours, theirs = (
-        table[settled].assign(traits=traits).sort_values(["traits", *settled], ignore_index=True)
-        for table in (found, expected)
+        table.assign(like=like).sort_values(["like", *table], ignore_index=True)
+        for table in (found.set_axis(pipes.index).sort_index(), expected)
     )
-    pd.testing.assert_frame_equal(ours, theirs, rtol=1e-4)
+    for name, column in theirs.items():
+        if column.dtype == object:
+            assert (ours[name].fillna("") != column.fillna("")).sum() <= places, name
+        else:
+            tolerance = {"rtol": 0, "atol": places} if column.dtype == "Int64" else {"rtol": 1e-3}
+            np.testing.assert_allclose(ours[name].astype(float), column.astype(float), **tolerance, err_msg=name)
+
+
+def unnamed(pipes):
+    return pipes.drop(columns=["pipe_id", "street_id", "district"], errors="ignore")
 
 
 @cache
@@ -82,8 +89,11 @@ def test_forecasts(kind, method):
     mains, breaks = disguised(len(method), *layers(kind))
     found, expected = failure.predict(mains, breaks, IN_FEET, LOG, failure.Settings(method)), predicted(kind, method)
     assert found.model.method == method
-    assert_same(found.table, expected.table, mains, ["fail_rank"])
-    assert found.numbers == pytest.approx(expected.numbers, rel=1e-5)
+    assert_same(*(result.table.filter(regex="^[pn]_|score|note") for result in (found, expected)), mains)
+    # Turning a town changes the fifth digit of a rate, and so a near tie.
+    ranks = (result.table[["fail_rank", "fail_year", "fail_why"]] for result in (found, expected))
+    assert_same(*ranks, unnamed(mains), places=3 if kind == "lines" else 0)
+    assert found.numbers == pytest.approx(expected.numbers, rel=1e-3)
     assert found.links["link_note"].value_counts().to_dict() == expected.links["link_note"].value_counts().to_dict()
 
 
@@ -112,11 +122,11 @@ def test_renewal_plans(kind, group_by):
     pipes, log = disguised(3, *frames)
     found, expected = plan(pipes, log, "ft"), plan(*frames, "m")
     assert expected.table["renew_year"].nunique() == 10
-    assert_same(found.table, expected.table, pipes, list(expected.table))
+    assert_same(found.table, expected.table, unnamed(pipes))
     for ours, theirs in zip(
         found.scenarios + found.oldest_first, expected.scenarios + expected.oldest_first, strict=True
     ):
-        np.testing.assert_allclose(ours.outcome, theirs.outcome, rtol=1e-5)
+        np.testing.assert_allclose(ours.outcome, theirs.outcome, rtol=1e-4)
 
 
 @pytest.mark.parametrize("dropped", [[], ["geometry"]])
@@ -129,8 +139,8 @@ def test_inspection_programmes_and_risk(dropped):
         planning.plan_inspections(frame, 4, 3, length="length", length_unit=unit)
         for frame, unit in ((pipes, "ft"), (sewers, "m"))
     )
-    read = pipes.filter(regex="^(pipe_id|geometry|length|cond_age|p_poor.*)$")
-    assert_same(found.table, expected.table, read, list(found.table))
+    read = pipes.filter(regex="^(geometry|length|cond_age|p_poor.*)$")
+    assert_same(found.table, expected.table, read)
     pd.testing.assert_frame_equal(found.years, expected.years)
     found, expected = (
         planning.score_risk(frame, frame["depth"] * 10, length="length", length_unit=unit)

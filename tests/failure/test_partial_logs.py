@@ -9,6 +9,7 @@ from towns import town
 
 from pipe_outlook.benchmarks.mains import TOWN_FIELDS
 from pipe_outlook.modelling import failure
+from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.failure.dataset import read_dataset
 from pipe_outlook.modelling.failure.linking import ELSEWHERE
 from pipe_outlook.tools.demo.mains import learning_inputs
@@ -82,6 +83,28 @@ def test_a_saved_model_on_the_worst_pipes_alone_says_so():
     worst = town(6000).mains[(whole.table["n_past"] > 0).fillna(False)]
     assert "select afterwards" in failure.apply(whole.model, worst, town(6000).breaks).cautions[0]
     assert not failure.apply(whole.model, town(6000).mains, town(6000).breaks).cautions
+
+
+def test_features_repeated_by_a_join_count_once():
+    mains, breaks = town().mains, town().breaks
+    repeated = pd.concat([mains, mains[::2]], ignore_index=True)
+    clean, found = (failure.predict(pipes, breaks, *TOWN_FIELDS) for pipes in (mains, repeated))
+    rates = found.table["fail_rate"].to_numpy()
+    np.testing.assert_array_equal(rates[len(mains) :], rates[: len(mains) : 2])
+    assert (rates[: len(mains)] / clean.table["fail_rate"])[::2].median() == pytest.approx(1, abs=0.02)
+    assert found.numbers["expected_breaks"] == pytest.approx(clean.numbers["expected_breaks"], rel=0.01)
+    assert found.table["fail_note"].str.contains("a copy").sum() == len(mains) // 2
+
+
+def test_the_breaks_own_number_is_not_taken_for_the_pipes():
+    mains = town().mains.assign(pipe_id=town().mains.index + 1)
+    with pytest.raises(InputError, match="does not seem to name the pipes"):
+        read_dataset(mains, town().breaks, TOWN_FIELDS[0], failure.BreakFields("reported", "break_id"))
+
+
+def test_breaks_heaped_on_one_pipe_are_pointed_out():
+    breaks = town().breaks.assign(pipe_id=town().breaks["pipe_id"].fillna("W000007"))
+    assert "Pipe W000007 has" in failure.predict(town().mains, breaks, *TOWN_FIELDS).cautions[0]
 
 
 def test_empty_rows_change_no_forecast():

@@ -277,6 +277,29 @@ def test_a_main_laid_during_the_plan_is_in_it_but_is_not_renewed_before_it_is_la
     assert [(pipes["installed"][outlook.rows[chosen]] == 2020).any() for chosen in oldest.renewed[5:7]] == [False, True]
 
 
+def test_a_main_committed_for_after_the_plan_waits():
+    plan = renewals("mains", [900], town().mains.assign(due=YEAR + YEARS + 3), committed="due")
+    assert plan.table["renew_year"].isna().all()
+
+
+def test_a_price_per_metre_as_the_cost_is_pointed_out():
+    assert "price per metre" in renewals("mains", [9000], cost=400 + town().mains["diameter"]).cautions[0]
+    assert not renewals("mains", [90_000], cost=5000 + 400 * metres(town().mains)).cautions
+
+
+@pytest.mark.parametrize(("metres_each", "unit", "found"), [(0.3048, "m", "ft"), (1, "ft", "m"), (1000, "m", "km")])
+def test_a_length_in_another_unit_than_stated_is_refused(metres_each, unit, found):
+    pipes = predicted().assign(length=metres(predicted()) / metres_each)
+    with pytest.raises(InputError, match=f"is in {found},"):
+        plan_inspections(pipes, 5, length="length", length_unit=unit)
+
+
+def test_diameters_in_metres_are_no_score_and_rounding_moves_no_band():
+    in_mm, in_m = (score_risk(predicted(), predicted()["diameter"] * 2 / unit).table for unit in (1, 1000))
+    pd.testing.assert_series_equal(in_m["risk_cof"], in_mm["risk_cof"])
+    assert score_risk(pd.DataFrame({"p_poor": [0.05 * 3, np.float32(0.05)]}), 1).table["risk_lof"].tolist() == [2, 1]
+
+
 def test_one_outlier_moves_no_band_and_an_index_fills_them():
     pipes = pd.DataFrame({"p_poor": np.full(100, 0.5)})
     assert score_risk(pipes, [99, 5, *[2] * 98]).table["risk_cof"][:3].tolist() == [5, 5, 2]
