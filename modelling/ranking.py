@@ -6,7 +6,7 @@ from .arrays import Flags, Floats, Ints
 
 
 def auc(positive: Flags, scores: Floats | Ints) -> float:
-    """The area under the ROC curve; NaN with only one kind of row. Importing scikit-learn for it costs a second."""
+    """The area under the ROC curve; NaN with only one kind of row. Ties count half."""
     if positive.all() or not positive.any():
         return np.nan
     return area_under(*capture_curve(scores, (~positive).astype(float), positive.astype(float)))

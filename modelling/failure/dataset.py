@@ -15,10 +15,11 @@ from ..limits import MAX_AGE
 from ..network import Network, NetworkFields, Trait, read_network, trait_name
 from ..ordering import Axes, Digests, along, digest, ranks_by, uniform
 from ..progress import SILENT, Progress
-from .linking import ELSEWHERE, PREDECESSOR, TOO_FAR, UNLISTED, USED, Log, Pipes, moment_of, read_log, shapes_of
+from .linking import ELSEWHERE, PREDECESSOR, TOO_FAR, UNLISTED, USED, Log, read_log
 from .materials import families
 from .nearby import Surroundings
 from .records import Records
+from .search import Pipes, moment_of, shapes_of
 from .settings import BreakFields
 
 # Where no pipe has a length, all count as this long. No rate per km is then given out.

@@ -1,33 +1,29 @@
-"""Finding each break's pipe, and accounting for every row of the log."""
+"""Reading the break log, and accounting for its every row."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from ..arrays import Flags, Floats, Ints, Texts
-from ..columns import Dates, Table, category_key, id_keys, read_categories, read_dates, read_ids, read_numbers
+from ..columns import Table, category_key, read_categories, read_dates, read_ids, read_numbers
 from ..errors import InputError
 from ..fields.failure import MIN_BREAKS
-from ..geometry import GEOMETRY, measure
+from ..geometry import measure
 from ..network import MILLIMETRES, Network, trait_name
 from ..notes import Notes
-from ..ordering import Axes, along, digest, ranks_by, uniform
+from ..ordering import along, digest, ranks_by
 from ..progress import Progress
-from ..threads import chunks
 from .extracts import beyond_own_breaks, is_extract
 from .materials import families
 from .records import Records, infer_records, with_linkable_share
+from .search import DAYS, Pipes, Search
 from .settings import BreakFields
 
 USED, DUPLICATE, PREDECESSOR = "used", "duplicate", "on a predecessor"
 UNLISTED, TOO_FAR, UNPLACED = "on a pipe no longer listed", "too far", "no id or location"
 UNDATED, OUTSIDE, ELSEWHERE = "undated", "outside the records", "likely on a pipe outside the layer"
-_DAYS = 372
-_BREAKS_PER_QUERY, _ANOTHER_PIPE_METRES = 5000, 200
-# In metres: further than any two places, and what a change of CRS may add to a distance.
-_FAR, _SAME_DISTANCE = 1e8, 0.001
+_ANOTHER_PIPE_METRES = 200
 
 
 @dataclass(frozen=True)
@@ -53,25 +49,6 @@ class Log:
         return cls("", none, none.astype(int), none, np.empty((0, 2)), texts, was, Notes(texts))
 
 
-def moment_of(dates: Dates) -> Floats:
-    """When a pipe was laid, lined or retired. A bare year means its end: that year's breaks led to the work."""
-    return dates.year + np.nan_to_num((dates.day - 0.25) / _DAYS, nan=1.0)
-
-
-@dataclass(frozen=True)
-class Pipes:
-    """What breaks are linked to. `shapes` are in the same metres as the breaks, and `order` settles ties.
-
-    Features that are `absent` are no pipes, and get no breaks.
-    """
-
-    network: Network
-    shapes: Texts | None
-    axes: Axes
-    order: Ints
-    absent: Flags
-
-
 def read_log(
     table: Table, fields: BreakFields, pipes: Pipes, first: int | None, last: int | None, progress: Progress
 ) -> tuple[Log, Records, list[str]]:
@@ -91,7 +68,40 @@ def read_log(
     records, remarks = infer_records(np.where(placed | named, year, np.nan), moment, first, last)
     records = with_linkable_share(records, year, placed | named)
     was = _read_former_pipes(table, fields, network)
-    search, logged = _Search(pipes, time, places, progress), np.isin(year, records.logged)
+    search, logged = Search(pipes, time, places, progress), np.isin(year, records.logged)
+    row, distance, elsewhere, cautions = _link(search, table, fields, ids, was, logged)
+
+    linked, places = (row >= 0) & ~elsewhere, pipes.axes.place(places)
+    pipe = np.where(linked, network.pipe[row], -2 - pd.factorize(ids)[0])
+    spot = np.where((linked | named)[:, None], 0, places)
+    entries = pd.DataFrame({"pipe": pipe, "x": spot[:, 0], "y": spot[:, 1], "time": time})
+    # Of the entries for one break, the one that counts is the best linked, wherever it stands in the log.
+    keys = np.nan_to_num(distance, nan=-1), along(places), pipes.order[row], digest(*(was[name] for name in was))
+    best_first = np.argsort(ranks_by(time, *keys), kind="stable")
+    repeated = entries.iloc[best_first].duplicated().sort_index().to_numpy()
+    reasons = {
+        UNDATED: np.isnan(year),
+        OUTSIDE: ~logged,
+        DUPLICATE: repeated & ~np.isnan(moment) & (linked | named | placed),
+        PREDECESSOR: linked & (time < search.laid[row]),
+        USED: linked,
+        ELSEWHERE: elsewhere,
+        UNLISTED: named,
+        TOO_FAR: placed,
+        UNPLACED: ~placed,
+    }
+    notes = Notes(np.array([f"row {number}" for number in range(1, len(table) + 1)], dtype=object))
+    for reason, where in reasons.items():
+        notes.add_first(where, reason)
+    return Log(table.name, time, row, distance, places, notes.texts(), was, notes), records, remarks + cautions
+
+
+def _link(
+    search: Search, table: Table, fields: BreakFields, ids: Texts, was: pd.DataFrame, logged: Flags
+) -> tuple[Ints, Floats, Flags, list[str]]:
+    """Each break's row, its distance if linked by place, whether it is likelier on an unlisted pipe, and remarks."""
+    network, time, remarks = search.network, search.time, []
+    placed, named = ~pd.isna(search.points), ~pd.isna(ids)
     row, distance = search.by_id(ids)
     # An id may outlive its pipe in the crews' habits.
     lost = (row < 0) | (time >= search.retired[row])
@@ -121,30 +131,7 @@ def read_log(
                 "network tells them apart exactly."
             )
     row[other_pipe], distance[other_pipe] = -1, np.nan
-
-    linked, places = (row >= 0) & ~elsewhere, pipes.axes.place(places)
-    pipe = np.where(linked, network.pipe[row], -2 - pd.factorize(ids)[0])
-    spot = np.where((linked | named)[:, None], 0, places)
-    entries = pd.DataFrame({"pipe": pipe, "x": spot[:, 0], "y": spot[:, 1], "time": time})
-    # Of the entries for one break, the one that counts is the best linked, wherever it stands in the log.
-    keys = distance, along(places), pipes.order[row], digest(*(was[name] for name in was))
-    best_first = np.argsort(ranks_by(time, lost, *keys), kind="stable")
-    repeated = entries.iloc[best_first].duplicated().sort_index().to_numpy()
-    reasons = {
-        UNDATED: np.isnan(year),
-        OUTSIDE: ~logged,
-        DUPLICATE: repeated & ~np.isnan(moment) & (linked | named | placed),
-        PREDECESSOR: linked & (time < search.laid[row]),
-        USED: linked,
-        ELSEWHERE: elsewhere,
-        UNLISTED: named,
-        TOO_FAR: placed,
-        UNPLACED: ~placed,
-    }
-    notes = Notes(np.array([f"row {number}" for number in range(1, len(table) + 1)], dtype=object))
-    for reason, where in reasons.items():
-        notes.add_first(where, reason)
-    return Log(table.name, time, row, distance, places, notes.texts(), was, notes), records, remarks
+    return row, distance, elsewhere, remarks
 
 
 def _read_times(table: Table, name: str) -> tuple[Floats, Floats]:
@@ -159,7 +146,7 @@ def _read_times(table: Table, name: str) -> tuple[Floats, Floats]:
         )
     # Among full dates, 1 January is a day like any other.
     full = pd.Series(~np.isnan(dates.day)).groupby(dates.year).transform("mean").to_numpy(dtype=float) >= 0.5
-    return dates.year, (np.where(np.isnan(dates.day) & full, 1, dates.day) - 0.5) / _DAYS
+    return dates.year, (np.where(np.isnan(dates.day) & full, 1, dates.day) - 0.5) / DAYS
 
 
 def _read_former_pipes(table: Table, fields: BreakFields, network: Network) -> pd.DataFrame:
@@ -188,65 +175,3 @@ def _differs(was: pd.DataFrame, network: Network, row: Ints) -> Flags:
     # A spelling that no listed pipe has, such as a code for unknown, proves nothing.
     comparable = pd.Series(logged).isin(set(listed[~pd.isna(listed)])).to_numpy() & ~pd.isna(listed[row])
     return (gap > 5) | (comparable & (logged != listed[row]) & ~(gap <= 1))
-
-
-class _Search:
-    """Choosing among a break's candidate pipes: one that existed then, and of those the nearest."""
-
-    def __init__(self, pipes: Pipes, time: Floats, places: Floats, progress: Progress) -> None:
-        self.network = network = pipes.network
-        self.order, self.time, self.progress = pipes.order, time, progress
-        self.shapes = np.full(len(network), None) if pipes.shapes is None else pipes.shapes
-        self.points = np.where(np.isnan(places[:, 0]), np.array(None), shapely.points(np.nan_to_num(places)))
-        self.laid = np.nan_to_num(moment_of(network.installed), nan=-np.inf)
-        self.retired = np.where(pipes.absent, -np.inf, np.nan_to_num(moment_of(network.retired), nan=np.inf))
-
-    def by_id(self, ids: Texts) -> tuple[Ints, Floats]:
-        self.progress.check()
-        known, wanted = (pd.DataFrame({"id": keys}).reset_index() for keys in id_keys(ids, self.network.ids))
-        self.progress.check()
-        pairs = wanted[wanted["id"] >= 0].merge(known, on="id")
-        return self._choose(np.arange(len(ids)), pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy())
-
-    def by_place(self, entries: Ints, reach: float) -> tuple[Ints, Floats]:
-        rows, distances = np.full(len(entries), -1), np.full(len(entries), np.nan)
-        if not len(entries):
-            return rows, distances
-        self.progress.check()
-        tree = shapely.STRtree(self.shapes)
-        for part in chunks(len(entries), _BREAKS_PER_QUERY):
-            self.progress.check()
-            found, row = tree.query(self.points[entries[part]], "dwithin", reach)
-            in_time = ~(self.time[entries[part][found]] >= self.retired[row])
-            rows[part], distances[part] = self._choose(entries[part], found[in_time], row[in_time])
-        return rows, distances
-
-    def _choose(self, entries: Ints, which: Ints, row: Ints) -> tuple[Ints, Floats]:
-        """For each of the entries, the best of its candidates: the pairs of a position among them and a row."""
-        time = self.time[entries[which]]
-        absence = np.where(time >= self.retired[row], 2, time < self.laid[row])
-        distance = shapely.distance(self.points[entries[which]], self.shapes[row])
-        badness = pd.Series(absence * _FAR + np.nan_to_num(distance, nan=_FAR / 2).clip(max=_FAR / 2))
-        equal = np.flatnonzero(badness <= badness.groupby(which).transform("min") + _SAME_DISTANCE)
-        equal = equal[np.lexsort((self.order[row[equal]], which[equal]))]
-        # Where no place tells pipes apart, each gets its share of breaks by length, by a lot that repeats.
-        turn = np.arange(len(equal)) - np.searchsorted(which[equal], which[equal])
-        wait = -np.log(uniform(digest(time[equal], turn), 0)) / np.nan_to_num(self.network.lengths[row[equal]], nan=1)
-        best = equal[np.lexsort((wait, which[equal]))[turn == 0]]
-        rows, distances = np.full(len(entries), -1), np.full(len(entries), np.nan)
-        rows[which[best]], distances[which[best]] = row[best], distance[best]
-        return rows, distances
-
-
-def shapes_of(pipes: pd.DataFrame, breaks: pd.DataFrame) -> tuple[Texts | None, pd.DataFrame]:
-    """The pipes' geometries, and the breaks in the same metres. GeoDataFrames may be in any CRS."""
-    if GEOMETRY not in pipes.columns:
-        return None, breaks
-    series = pipes[GEOMETRY]
-    if getattr(series, "crs", None) is not None and series.notna().any():
-        series = series.to_crs(series.estimate_utm_crs())
-        if getattr(breaks, "crs", None) is not None:
-            moved = pd.Series(breaks[GEOMETRY].to_crs(series.crs).to_numpy(dtype=object), breaks.index, dtype=object)
-            breaks = pd.DataFrame(breaks).assign(**{GEOMETRY: moved})
-    shapes = series.to_numpy(dtype=object)
-    return np.where(shapely.is_geometry(shapes), shapes, np.array(None)), breaks
