@@ -250,10 +250,10 @@ def _kilometres(network: Network, has_lengths: bool) -> Floats:
 
 
 def _lives(network: Network, rows: Ints, laid: Ints, km: Floats, now: int) -> Lives:
-    lined = network.lined.year <= now
+    lined = (network.lined.year <= now) & (laid <= now)
     first = np.r_[np.arange(len(network)), np.flatnonzero(lined[rows])]
     row, is_lined = rows[first], np.arange(len(first)) >= len(network)
-    laying = np.where(np.isnan(network.installed.year), laid + 1, moment_of(network.installed))
+    laying = np.where(laid != network.installed.year, laid + 1, moment_of(network.installed))
     lining = np.where(lined, np.maximum(moment_of(network.lined), laying), np.inf)
     retiring = np.nan_to_num(moment_of(network.retired), nan=np.inf)
     values = network.values.iloc[row].reset_index(drop=True)

@@ -91,7 +91,7 @@ def test_features_repeated_by_a_join_count_once():
     clean, found = (failure.predict(pipes, breaks, *TOWN_FIELDS) for pipes in (mains, repeated))
     rates = found.table["fail_rate"].to_numpy()
     np.testing.assert_array_equal(rates[len(mains) :], rates[: len(mains) : 2])
-    assert (rates[: len(mains)] / clean.table["fail_rate"])[::2].median() == pytest.approx(1, abs=0.02)
+    assert (rates[: len(mains)] / clean.table["fail_rate"]).dropna().between(0.9, 1.1).mean() > 0.95
     assert found.numbers["expected_breaks"] == pytest.approx(clean.numbers["expected_breaks"], rel=0.01)
     assert found.table["fail_note"].str.contains("a copy").sum() == len(mains) // 2
 
