@@ -1,31 +1,37 @@
-"""Finding each break's pipe, and accounting for every row of the log."""
+"""Reading the break log, and accounting for its every row."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from ..arrays import Flags, Floats, Ints, Texts
-from ..columns import Dates, Table, category_key, match_ids, read_categories, read_dates, read_ids, read_numbers
+from ..columns import Table, category_key, read_categories, read_dates, read_ids, read_numbers
 from ..errors import InputError
-from ..geometry import GEOMETRY, measure
+from ..fields.failure import MIN_BREAKS
+from ..geometry import measure
 from ..network import MILLIMETRES, Network, trait_name
 from ..notes import Notes
+from ..ordering import along, digest, ranks_by
+from ..progress import Progress
+from .extracts import beyond_own_breaks, is_extract
 from .materials import families
 from .records import Records, infer_records, with_linkable_share
+from .search import DAYS, Pipes, Search
 from .settings import BreakFields
 
 USED, DUPLICATE, PREDECESSOR = "used", "duplicate", "on a predecessor"
 UNLISTED, TOO_FAR, UNPLACED = "on a pipe no longer listed", "too far", "no id or location"
-UNDATED, OUTSIDE = "undated", "outside the records"
-_DAYS = 372
-_BREAKS_PER_QUERY = 5000
+UNDATED, OUTSIDE, ELSEWHERE = "undated", "outside the records", "likely on a pipe outside the layer"
+_ANOTHER_PIPE_METRES = 200
 
 
 @dataclass(frozen=True)
 class Log:
-    """One entry per row of the break log. `row` is its pipe's row, or -1. `was` has the pipe as the log gives it."""
+    """One entry per row of the break log. `row` is its pipe's row, or -1. `was` has the pipe as the log gives it.
+
+    `places` are on the network's own axes.
+    """
 
     name: str
     time: Floats
@@ -43,20 +49,15 @@ class Log:
         return cls("", none, none.astype(int), none, np.empty((0, 2)), texts, was, Notes(texts))
 
 
-def moment_of(dates: Dates) -> Floats:
-    """When a pipe was laid, lined or retired. A bare year means its end: that year's breaks led to the work."""
-    return dates.year + np.nan_to_num((dates.day - 0.25) / _DAYS, nan=1.0)
-
-
 def read_log(
-    table: Table, fields: BreakFields, network: Network, shapes: Texts | None, first: int | None, last: int | None
+    table: Table, fields: BreakFields, pipes: Pipes, first: int | None, last: int | None, progress: Progress
 ) -> tuple[Log, Records, list[str]]:
-    """`shapes` are the pipes' geometries, in the same metres as the breaks'."""
     if not len(table):
         raise InputError(f"'{table.name}' has no breaks. Check its filter and selection.")
-    year, moment = _read_times(table, fields.date)
+    network, (year, moment) = pipes.network, _read_times(table, fields.date)
+    progress.check()
     time = year + np.nan_to_num(moment, nan=0.5)
-    places = measure(table.frame)[0] if shapes is not None else np.full((len(table), 2), np.nan)
+    places = measure(table.frame)[0] if pipes.shapes is not None else np.full((len(table), 2), np.nan)
     ids = read_ids(table.column(fields.pipe_id)) if fields.pipe_id else np.full(len(table), None)
     placed, named = ~np.isnan(places[:, 0]), ~pd.isna(ids)
     if not placed.any() and not named.any():
@@ -67,25 +68,24 @@ def read_log(
     records, remarks = infer_records(np.where(placed | named, year, np.nan), moment, first, last)
     records = with_linkable_share(records, year, placed | named)
     was = _read_former_pipes(table, fields, network)
-    search = _Search(network, shapes, time, places)
-    row = search.by_id(ids)
-    # An id may outlive its pipe in the crews' habits.
-    lost = (row < 0) | (time >= search.retired[row])
-    row[lost], distance = -1, np.full(len(table), np.nan)
-    row[lost & placed], distance[lost & placed] = search.by_place(np.flatnonzero(lost & placed), fields.max_distance)
-    other_pipe = lost & named & (row >= 0) & (time >= search.laid[row]) & _differs(was, network, row)
-    row[other_pipe], distance[other_pipe] = -1, np.nan
+    search, logged = Search(pipes, time, places, progress), np.isin(year, records.logged)
+    row, distance, elsewhere, cautions = _link(search, table, fields, ids, was, logged)
 
-    linked = row >= 0
+    linked, places = (row >= 0) & ~elsewhere, pipes.axes.place(places)
     pipe = np.where(linked, network.pipe[row], -2 - pd.factorize(ids)[0])
     spot = np.where((linked | named)[:, None], 0, places)
-    repeated = pd.DataFrame({"pipe": pipe, "x": spot[:, 0], "y": spot[:, 1], "time": time}).duplicated().to_numpy()
+    entries = pd.DataFrame({"pipe": pipe, "x": spot[:, 0], "y": spot[:, 1], "time": time})
+    # Of the entries for one break, the one that counts is the best linked, wherever it stands in the log.
+    keys = np.nan_to_num(distance, nan=-1), along(places), pipes.order[row], digest(*(was[name] for name in was))
+    best_first = np.argsort(ranks_by(time, *keys), kind="stable")
+    repeated = entries.iloc[best_first].duplicated().sort_index().to_numpy()
     reasons = {
         UNDATED: np.isnan(year),
-        OUTSIDE: ~np.isin(year, records.logged),
+        OUTSIDE: ~logged,
         DUPLICATE: repeated & ~np.isnan(moment) & (linked | named | placed),
         PREDECESSOR: linked & (time < search.laid[row]),
         USED: linked,
+        ELSEWHERE: elsewhere,
         UNLISTED: named,
         TOO_FAR: placed,
         UNPLACED: ~placed,
@@ -93,7 +93,45 @@ def read_log(
     notes = Notes(np.array([f"row {number}" for number in range(1, len(table) + 1)], dtype=object))
     for reason, where in reasons.items():
         notes.add_first(where, reason)
-    return Log(table.name, time, row, distance, places, notes.texts(), was, notes), records, remarks
+    return Log(table.name, time, row, distance, places, notes.texts(), was, notes), records, remarks + cautions
+
+
+def _link(
+    search: Search, table: Table, fields: BreakFields, ids: Texts, was: pd.DataFrame, logged: Flags
+) -> tuple[Ints, Floats, Flags, list[str]]:
+    """Each break's row, its distance if linked by place, whether it is likelier on an unlisted pipe, and remarks."""
+    network, time, remarks = search.network, search.time, []
+    placed, named = ~pd.isna(search.points), ~pd.isna(ids)
+    row, distance = search.by_id(ids)
+    # An id may outlive its pipe in the crews' habits.
+    lost = (row < 0) | (time >= search.retired[row])
+    checkable = np.flatnonzero(~lost & logged & ~np.isnan(distance))
+    by_id = distance[checkable]
+    if len(by_id) >= MIN_BREAKS and (usual := np.median(by_id)) > _ANOTHER_PIPE_METRES:
+        nearest = search.by_place(checkable, BreakFields.max_distance)[0]
+        if (nearest >= 0).mean() > 0.5:
+            raise table.column(fields.pipe_id).error(
+                f"does not seem to name the pipes that broke: most breaks lie on other pipes, {usual:,.0f} m or more "
+                "from the one with their id. Check BREAK_PIPE_ID and PIPE_ID, or leave BREAK_PIPE_ID empty."
+            )
+    row[lost], distance[:] = -1, np.nan
+    row[lost & placed], distance[lost & placed] = search.by_place(np.flatnonzero(lost & placed), fields.max_distance)
+    other_pipe = lost & named & (row >= 0) & (time >= search.laid[row]) & _differs(was, network, row)
+    elsewhere = np.zeros(len(table), dtype=bool)
+    if is_extract(by_id, distance[lost & placed & logged], fields.max_distance):
+        # Unless the log numbers the pipes in another way, an id that the layer lacks is then another pipe's.
+        if np.count_nonzero(~lost & logged) > np.count_nonzero(named & logged & (distance <= 1)):
+            other_pipe = lost & named
+        judged = logged & ~other_pipe
+        elsewhere[judged] = beyond_own_breaks(distance[judged], fields.max_distance)
+        if left := np.count_nonzero((other_pipe | elsewhere) & logged & (row >= 0)):
+            remarks.append(
+                f"Many breaks lie away from every pipe, so '{network.name}' was taken as an extract of the network, "
+                f"and {left:,} breaks near its pipes were left to pipes outside it. A filter or selection on the whole "
+                "network tells them apart exactly."
+            )
+    row[other_pipe], distance[other_pipe] = -1, np.nan
+    return row, distance, elsewhere, remarks
 
 
 def _read_times(table: Table, name: str) -> tuple[Floats, Floats]:
@@ -108,7 +146,7 @@ def _read_times(table: Table, name: str) -> tuple[Floats, Floats]:
         )
     # Among full dates, 1 January is a day like any other.
     full = pd.Series(~np.isnan(dates.day)).groupby(dates.year).transform("mean").to_numpy(dtype=float) >= 0.5
-    return dates.year, (np.where(np.isnan(dates.day) & full, 1, dates.day) - 0.5) / _DAYS
+    return dates.year, (np.where(np.isnan(dates.day) & full, 1, dates.day) - 0.5) / DAYS
 
 
 def _read_former_pipes(table: Table, fields: BreakFields, network: Network) -> pd.DataFrame:
@@ -137,60 +175,3 @@ def _differs(was: pd.DataFrame, network: Network, row: Ints) -> Flags:
     # A spelling that no listed pipe has, such as a code for unknown, proves nothing.
     comparable = pd.Series(logged).isin(set(listed[~pd.isna(listed)])).to_numpy() & ~pd.isna(listed[row])
     return (gap > 5) | (comparable & (logged != listed[row]) & ~(gap <= 1))
-
-
-class _Search:
-    """Choosing among a break's candidate pipes: one that existed then, and of those the nearest."""
-
-    def __init__(self, network: Network, shapes: Texts | None, time: Floats, places: Floats) -> None:
-        self.network, self.time = network, time
-        self.shapes = np.full(len(network), None) if shapes is None else shapes
-        self.points = np.where(np.isnan(places[:, 0]), np.array(None), shapely.points(np.nan_to_num(places)))
-        self.laid = np.nan_to_num(moment_of(network.installed), nan=-np.inf)
-        self.retired = np.nan_to_num(moment_of(network.retired), nan=np.inf)
-
-    def by_id(self, ids: Texts) -> Ints:
-        wanted = pd.DataFrame({"id": match_ids(ids, self.network.ids), "entry": range(len(ids))}).dropna()
-        known = pd.DataFrame({"id": self.network.ids, "row": range(len(self.network))}).dropna()
-        pairs = wanted.astype({"id": object}).merge(known.astype({"id": object}), on="id")
-        return self._choose(pairs["entry"].to_numpy(), pairs["row"].to_numpy())[0]
-
-    def by_place(self, entries: Ints, reach: float) -> tuple[Ints, Floats]:
-        rows, distances = np.full(len(entries), -1), np.full(len(entries), np.nan)
-        tree = shapely.STRtree(self.shapes) if len(entries) else None
-        for start in range(0, len(entries) if tree else 0, _BREAKS_PER_QUERY):
-            part = slice(start, start + _BREAKS_PER_QUERY)
-            found, row = shapely.STRtree.query(tree, self.points[entries[part]], "dwithin", reach)
-            entry = entries[part][found]
-            in_time = ~(self.time[entry] >= self.retired[row])
-            rows[part], distances[part] = (
-                values[entries[part]] for values in self._choose(entry[in_time], row[in_time])
-            )
-        return rows, distances
-
-    def _choose(self, entry: Ints, row: Ints) -> tuple[Ints, Floats]:
-        time = self.time[entry]
-        absence = np.where(time >= self.retired[row], 2, time < self.laid[row])
-        distance = shapely.distance(self.points[entry], self.shapes[row])
-        # Where no place tells a pipe's parts apart, each gets its share of breaks by length, by a lot that repeats.
-        lot = pd.util.hash_pandas_object(pd.DataFrame({"time": time, "length": self.network.lengths[row]}), index=False)
-        wait = -np.log((lot.to_numpy() % 2**32 + 1) / 2**32) / np.nan_to_num(self.network.lengths[row], nan=1)
-        order = np.lexsort((self.network.pipe[row], wait, distance.round(3), absence, entry))
-        best = order[np.unique(entry[order], return_index=True)[1]]
-        rows, distances = np.full(len(self.time), -1), np.full(len(self.time), np.nan)
-        rows[entry[best]], distances[entry[best]] = row[best], distance[best]
-        return rows, distances
-
-
-def shapes_of(pipes: pd.DataFrame, breaks: pd.DataFrame) -> tuple[Texts | None, pd.DataFrame]:
-    """The pipes' geometries, and the breaks in the same metres. GeoDataFrames may be in any CRS."""
-    if GEOMETRY not in pipes.columns:
-        return None, breaks
-    series = pipes[GEOMETRY]
-    if getattr(series, "crs", None) is not None and series.notna().any():
-        series = series.to_crs(series.estimate_utm_crs())
-        if getattr(breaks, "crs", None) is not None:
-            moved = pd.Series(breaks[GEOMETRY].to_crs(series.crs).to_numpy(dtype=object), breaks.index, dtype=object)
-            breaks = pd.DataFrame(breaks).assign(**{GEOMETRY: moved})
-    shapes = series.to_numpy(dtype=object)
-    return np.where(shapely.is_geometry(shapes), shapes, np.array(None)), breaks

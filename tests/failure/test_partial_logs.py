@@ -1,12 +1,17 @@
 """Logs and layers that show only a part of what there is."""
 
+import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from layers import table_of
 from towns import town
 
 from pipe_outlook.benchmarks.mains import TOWN_FIELDS
 from pipe_outlook.modelling import failure
+from pipe_outlook.modelling.errors import InputError
+from pipe_outlook.modelling.failure.dataset import read_dataset
+from pipe_outlook.modelling.failure.linking import ELSEWHERE
 from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.headless import run
 
@@ -48,11 +53,58 @@ def test_a_filter_moves_no_break_to_the_pipes_that_it_shows(town_file, tmp_path,
     assert part["n_past"].sum() == pytest.approx(whole["n_past"][whole["fid"] % 2 == 0].sum(), rel=0.03)
 
 
+def past_breaks(mains, breaks):
+    data = read_dataset(mains, breaks, *TOWN_FIELDS)
+    return pd.Series(np.bincount(data.lives.row[data.life], minlength=len(mains)), mains.index), data.remarks
+
+
+@pytest.mark.parametrize("ids", ["kept", "none", "another scheme"])
+@pytest.mark.parametrize("extract", ["material == 'PVC'", "street_id % 3 == 0", "diameter >= 200"])
+def test_an_extract_takes_few_breaks_of_other_pipes(extract, ids):
+    mains, breaks = town(6000).mains, town(6000).breaks
+    breaks = breaks.assign(pipe_id={"kept": breaks["pipe_id"], "none": None}.get(ids, "old " + breaks["pipe_id"]))
+    (whole, none), (part, remarks) = (past_breaks(pipes, breaks) for pipes in (mains, mains.query(extract)))
+    assert part.sum() == pytest.approx(whole[part.index].sum(), rel=0.15)
+    assert "taken as an extract" in remarks[0]
+    assert not none
+
+
+@pytest.mark.parametrize("metres", [8, 15, 30])
+def test_roughly_placed_breaks_are_not_left_to_other_pipes(metres):
+    rng, breaks = np.random.default_rng(0), town(6000).breaks
+    rough = shapely.transform(breaks["geometry"].to_numpy(), lambda points: rng.normal(points, metres))
+    data = read_dataset(town(6000).mains, breaks.assign(pipe_id=None, geometry=rough), *TOWN_FIELDS)
+    assert ELSEWHERE not in data.log.status
+    assert not data.remarks
+
+
 def test_a_saved_model_on_the_worst_pipes_alone_says_so():
     whole = failure.predict(town(6000).mains, town(6000).breaks, *TOWN_FIELDS)
     worst = town(6000).mains[(whole.table["n_past"] > 0).fillna(False)]
     assert "select afterwards" in failure.apply(whole.model, worst, town(6000).breaks).cautions[0]
     assert not failure.apply(whole.model, town(6000).mains, town(6000).breaks).cautions
+
+
+def test_features_repeated_by_a_join_count_once():
+    mains, breaks = town().mains, town().breaks
+    repeated = pd.concat([mains, mains[::2]], ignore_index=True)
+    clean, found = (failure.predict(pipes, breaks, *TOWN_FIELDS) for pipes in (mains, repeated))
+    rates = found.table["fail_rate"].to_numpy()
+    np.testing.assert_array_equal(rates[len(mains) :], rates[: len(mains) : 2])
+    assert (rates[: len(mains)] / clean.table["fail_rate"]).dropna().between(0.9, 1.1).mean() > 0.95
+    assert found.numbers["expected_breaks"] == pytest.approx(clean.numbers["expected_breaks"], rel=0.01)
+    assert found.table["fail_note"].str.contains("a copy").sum() == len(mains) // 2
+
+
+def test_the_breaks_own_number_is_not_taken_for_the_pipes():
+    mains = town().mains.assign(pipe_id=town().mains.index + 1)
+    with pytest.raises(InputError, match="does not seem to name the pipes"):
+        read_dataset(mains, town().breaks, TOWN_FIELDS[0], failure.BreakFields("reported", "break_id"))
+
+
+def test_breaks_heaped_on_one_pipe_are_pointed_out():
+    breaks = town().breaks.assign(pipe_id=town().breaks["pipe_id"].fillna("W000007"))
+    assert "Pipe W000007 has" in failure.predict(town().mains, breaks, *TOWN_FIELDS).cautions[0]
 
 
 def test_empty_rows_change_no_forecast():

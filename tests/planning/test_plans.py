@@ -56,7 +56,20 @@ def test_spending_equals_going_down_a_sorted_list(items, limit):
             expected.append(index)
             left -= cost
     priority, cost = np.array(items, dtype=float).reshape(-1, 2).T
-    assert best_within(priority, cost, limit).tolist() == expected
+    assert best_within(priority, cost, limit, np.arange(len(items))).tolist() == expected
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000), st.integers(10, 40_000))
+def test_spending_on_a_city_takes_equals_in_turn_despite_rounding(seed, limit):
+    rng = np.random.default_rng(seed)
+    priority, cost, turn = rng.integers(0, 300, 9000), rng.integers(1, 20, 9000), rng.permutation(9000)
+    expected, left = [], limit
+    for index in np.lexsort((turn, -priority)):
+        if priority[index] > 0 and cost[index] <= left:
+            expected.append(index)
+            left -= cost[index]
+    assert best_within(priority * rng.uniform(1, 1 + 1e-6, 9000), cost.astype(float), limit, turn).tolist() == expected
 
 
 def test_risk_by_arithmetic():
@@ -254,6 +267,37 @@ def test_a_main_that_is_to_be_retired_is_not_renewed():
     pipes = town().mains.assign(retired=np.where(town().mains.index % 2, 2040, np.nan))
     plan = plan_renewals(main_prospects(mains_model(), pipes, town().breaks, YEARS), pipes, metres(pipes), [900])
     assert plan.table["renew_year"][1::2].count() == 0 < plan.table["renew_year"].count()
+
+
+def test_a_main_laid_during_the_plan_is_in_it_but_is_not_renewed_before_it_is_laid():
+    pipes = town().mains.assign(installed=town().mains["installed"].mask(town().mains.index % 2 == 1, 2020))
+    outlook = main_prospects(mains_model(), pipes, town().breaks, 10, 2015)
+    assert len(outlook.rows) == pipes["retired"].isna().sum()
+    oldest = plan_renewals(outlook, pipes, 1, [1e6]).oldest_first[1]
+    assert [(pipes["installed"][outlook.rows[chosen]] == 2020).any() for chosen in oldest.renewed[5:7]] == [False, True]
+
+
+def test_a_main_committed_for_after_the_plan_waits():
+    plan = renewals("mains", [900], town().mains.assign(due=YEAR + YEARS + 3), committed="due")
+    assert plan.table["renew_year"].isna().all()
+
+
+def test_a_price_per_metre_as_the_cost_is_pointed_out():
+    assert "price per metre" in renewals("mains", [9000], cost=400 + town().mains["diameter"]).cautions[0]
+    assert not renewals("mains", [90_000], cost=5000 + 400 * metres(town().mains)).cautions
+
+
+@pytest.mark.parametrize(("metres_each", "unit", "found"), [(0.3048, "m", "ft"), (1, "ft", "m"), (1000, "m", "km")])
+def test_a_length_in_another_unit_than_stated_is_refused(metres_each, unit, found):
+    pipes = predicted().assign(length=metres(predicted()) / metres_each)
+    with pytest.raises(InputError, match=f"is in {found},"):
+        plan_inspections(pipes, 5, length="length", length_unit=unit)
+
+
+def test_diameters_in_metres_are_no_score_and_rounding_moves_no_band():
+    in_mm, in_m = (score_risk(predicted(), predicted()["diameter"] * 2 / unit).table for unit in (1, 1000))
+    pd.testing.assert_series_equal(in_m["risk_cof"], in_mm["risk_cof"])
+    assert score_risk(pd.DataFrame({"p_poor": [0.05 * 3, np.float32(0.05)]}), 1).table["risk_lof"].tolist() == [2, 1]
 
 
 def test_one_outlier_moves_no_band_and_an_index_fills_them():
