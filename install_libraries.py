@@ -15,7 +15,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-_IMPORT_NAMES = {"scikit-learn": "sklearn"}
 
 
 class Library(NamedTuple):
@@ -32,7 +31,7 @@ class Library(NamedTuple):
 def required() -> list[Library]:
     text = Path(__file__).with_name("requirements.txt").read_text(encoding="utf-8")
     return [
-        Library(package, _IMPORT_NAMES.get(package, package.lower().replace("-", "_")), oldest)
+        Library(package, package.lower().replace("-", "_"), oldest)
         for package, oldest in re.findall(r"^([\w-]+)>=(\S+)", text, re.MULTILINE)
     ]
 

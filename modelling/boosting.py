@@ -12,7 +12,7 @@ from .arrays import Floats, Ints
 from .coding import Codes
 from .kernels import kernel
 from .progress import Progress
-from .trees import Trees
+from .trees import Tree, Trees
 
 # From some rows and their outputs so far: the loss's negative gradient and its curvature.
 Loss = Callable[[Ints, Floats], tuple[Floats, Floats]]
@@ -55,7 +55,7 @@ def boost(codes: Codes, start: Floats, loss: Loss, settings: Boosting, seed: int
 @kernel
 def _grow(
     codes: Codes, rows: Ints, columns: Ints, slopes: Floats, bins: int, depth: int, ridge: float, min_gain: float
-) -> tuple[Ints, Ints, Ints, Floats]:
+) -> Tree:
     """One tree, level by level. `slopes` holds each row's gradients, then its curvatures."""
     width = slopes.shape[1]
     outputs, most = width // 2, 2 ** (depth + 1) - 1

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Floats
-from .identity import along
 from .nearest import Nearest
 from .network import Network, trait_name
+from .ordering import along
 
 NEIGHBOURS, MAX_KINDS = 7, 50
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from .arrays import Floats, Ints
-from .identity import along
+from .ordering import along
 
 
 class Nearest:

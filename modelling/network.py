@@ -12,10 +12,10 @@ from .columns.column import as_text
 from .errors import InputError, listed
 from .geometry import measure
 from .identity import identify
+from .lengths import METRES, read_metres
 from .notes import Notes
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
-METRES = {"m": 1.0, "ft": 0.3048}
 USUAL_DIAMETER_MM = 250.0
 _LEAST_MM = 5
 # How much narrower or wider than in training the median pipe may be before its unit is taken to have changed.
@@ -210,14 +210,13 @@ def _read_trait(
         remarks.append(f"{unread.sum():,} values of '{column.name}' are no numbers, and count as empty: {examples}.")
     if trait.role == "predictor":
         return numbers
+    if trait.role == "length":
+        return read_metres(column, fields.length_unit, drawn_lengths).round(2)
     numbers = np.where(numbers > 0, numbers, np.nan)
-    if trait.role == "diameter":
-        if fields.diameter_unit == "auto" and trait.unit == "mm" and (in_metres := numbers < _LEAST_MM).any():
-            remarks.append(f"{in_metres.sum():,} values of '{column.name}' are under {_LEAST_MM}, and were read as m.")
-            numbers = np.where(in_metres, 1000 * numbers, numbers)
-        return (numbers * MILLIMETRES.get(trait.unit, np.nan)).round(1)
-    numbers = numbers * METRES[fields.length_unit]
-    return np.where(np.isnan(numbers), drawn_lengths, numbers).round(2)
+    if fields.diameter_unit == "auto" and trait.unit == "mm" and (in_metres := numbers < _LEAST_MM).any():
+        remarks.append(f"{in_metres.sum():,} values of '{column.name}' are under {_LEAST_MM}, and were read as m.")
+        numbers = np.where(in_metres, 1000 * numbers, numbers)
+    return (numbers * MILLIMETRES.get(trait.unit, np.nan)).round(1)
 
 
 def _diameters(column: Column) -> Floats:

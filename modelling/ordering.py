@@ -59,7 +59,8 @@ def ranks_by(*keys: NDArray[Any]) -> Ints:
     """Each row's rank from 0, by the first key and among equals by the next. Rows equal in all share a rank."""
     order, same = np.arange(len(keys[0])), np.arange(len(keys[0])) > 0
     for key in keys:
-        tied = np.flatnonzero(same | np.roll(same, -1))
+        if not len(tied := np.flatnonzero(same | np.roll(same, -1))):
+            break
         values = np.nan_to_num(key[order[tied]], nan=np.inf)
         sorting = np.argsort(values) if key is keys[0] else np.lexsort((values, np.cumsum(~same[tied])))
         order[tied], values = order[tied[sorting]], values[sorting]

@@ -10,6 +10,8 @@ from .arrays import Floats, Ints
 from .coding import Codes
 from .kernels import kernel
 
+# Each node's feature, cut, children and value, with the nodes numbered from 0.
+Tree = tuple[Ints, Ints, Ints, Floats]
 _BLOCK = 256
 # Far beyond any grown tree. A forged one could be a single chain, which every row would walk.
 _DEEPEST = 1000
@@ -62,8 +64,7 @@ class Trees:
         return len(self.value) <= _DEEPEST
 
     @classmethod
-    def joined(cls, features: int, outputs: int, trees: Sequence[tuple[Ints, Ints, Ints, Floats]]) -> "Trees":
-        """From each tree's feature, cut, children and value, with its nodes numbered from 0."""
+    def joined(cls, features: int, outputs: int, trees: Sequence[Tree]) -> "Trees":
         roots = np.cumsum([0, *(len(tree[0]) for tree in trees)])[:-1]
 
         def stacked(parts: list[Any], shape: tuple[int, ...], dtype: type) -> Any:

@@ -8,11 +8,10 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from pipe_outlook.modelling.bagging import Bagging, grow_forest, grow_tree
 from pipe_outlook.modelling.boosting import Boosting, boost
+from pipe_outlook.modelling.cart import Growth, grow_forest, grow_tree
 from pipe_outlook.modelling.progress import SILENT
 from pipe_outlook.modelling.ranking import auc, capture_curve
-from pipe_outlook.modelling.sklearn_trees import from_forest
 from pipe_outlook.modelling.trees import Trees
 
 
@@ -26,20 +25,18 @@ def data():
 @pytest.fixture(scope="module")
 def forest(data):
     codes, target = data
-    grown = RandomForestClassifier(8, max_features=None, random_state=0).fit(codes, np.digitize(target, [2, 4]))
-    return grown, from_forest(grown, 3, codes)
+    labels = np.digitize(target, [2, 4])
+    return Trees.joined(4, 3, grow_forest(codes, labels, np.ones(2000), 3, Growth(), 8, 0, SILENT))
 
 
-def test_stored_trees_predict_what_scikit_learn_does(forest):
-    grown, trees = forest
-    unseen = np.random.default_rng(1).integers(0, 30, (700, 4)).astype(np.uint8)
-    outputs, moved = trees.evaluate(unseen)
-    np.testing.assert_allclose(outputs, grown.predict_proba(unseen), atol=1e-6)
-    np.testing.assert_allclose(moved.sum(axis=1), outputs[:, -1] - trees.value[trees.roots, -1].sum(), atol=1e-4)
+def test_what_the_features_moved_adds_up_to_the_output(forest):
+    outputs, moved = forest.evaluate(np.random.default_rng(1).integers(0, 30, (700, 4)).astype(np.uint8))
+    np.testing.assert_allclose(outputs.sum(axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(moved.sum(axis=1), outputs[:, -1] - forest.value[forest.roots, -1].sum(), atol=1e-4)
 
 
 def test_a_sweep_equals_evaluating_each_code(data, forest):
-    codes, trees = data[0][:50].copy(), forest[1]
+    codes, trees = data[0][:50].copy(), forest
     swept = trees.sweep(codes, 1, 22)
     for code in range(22):
         codes[:, 1] = code
@@ -47,16 +44,16 @@ def test_a_sweep_equals_evaluating_each_code(data, forest):
 
 
 def test_minimal_depth_puts_the_strongest_feature_first_and_noise_last(forest):
-    depths = forest[1].minimal_depths().mean(axis=0)
+    depths = forest.minimal_depths().mean(axis=0)
     assert (depths.argmin(), depths.argmax(), depths.min()) == (0, 3, 0)
 
 
 @pytest.mark.parametrize(("array", "value"), [("children", 0), ("children", 10**6), ("feature", 4), ("roots", -1)])
 def test_trees_that_would_loop_or_read_out_of_bounds_are_refused(forest, array, value):
-    broken = getattr(forest[1], array).copy()
+    broken = getattr(forest, array).copy()
     broken[3] = value
     with pytest.raises(ValueError, match="not sound"):
-        replace(forest[1], **{array: broken})
+        replace(forest, **{array: broken})
 
 
 def test_the_booster_agrees_with_scikit_learn_on_squared_error(data):
@@ -90,7 +87,7 @@ def test_a_tree_splits_as_scikit_learns_does(seed):
     labels = np.digitize(codes @ [0.01, 0.05, 0.4, 0] + rng.normal(size=3000), [2, 3.5]).astype(np.uint8)
     weights = rng.uniform(0.2, 3, 3000)
     theirs = DecisionTreeClassifier(min_samples_split=60).fit(codes, labels, weights)
-    ours = Trees.joined(4, 3, [grow_tree(codes.copy(), labels.copy(), weights.copy(), 3, 4, 60, rng.random(99))])
+    ours = Trees.joined(4, 3, [grow_tree(codes, labels, weights, 3, Growth(node_size=60), rng)])
     assert len(ours.value) == theirs.tree_.node_count
     np.testing.assert_allclose(ours.evaluate(codes)[0], theirs.predict_proba(codes), atol=1e-6)
 
@@ -102,5 +99,7 @@ def test_a_forest_votes_as_scikit_learns_does():
     seen, unseen = slice(3000), slice(3000, None)
     forest = RandomForestClassifier(200, max_features=2, min_samples_split=55, random_state=0)
     theirs = forest.fit(codes[seen], labels[seen]).predict_proba(codes[unseen])
-    ours = grow_forest(codes[seen], labels[seen], np.ones(3000), 3, Bagging(200, 2, 55), 0, SILENT)
-    assert np.abs(ours.evaluate(codes[unseen])[0] / 200 - theirs).mean() < 0.015
+    ours = Trees.joined(
+        5, 3, grow_forest(codes[seen], labels[seen], np.ones(3000), 3, Growth(2, node_size=55), 200, 0, SILENT)
+    )
+    assert np.abs(ours.evaluate(codes[unseen])[0] - theirs).mean() < 0.015

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Flags, Floats, Ints
+from ..cart import Growth, grow_forest, grow_tree
 from ..coding import MAX_LEVELS, Coder, Codes, encode, fit_coders
 from ..errors import InputError
 from ..progress import Progress
-from ..trees import Trees
-from .cart import Tree, grow_tree
+from ..trees import Tree, Trees
 from .paper import LENGTH_COLUMN, PaperTable
 
 TREES, BOOSTED_DEPTH, LEARNING_RATE, LEAF_ROWS = 100, 5, 0.1, 5
@@ -45,11 +45,13 @@ class Classifier:
         else:
             # Leaves grow with the table, which bounds the size of the model file.
             leaf = max(LEAF_ROWS, len(codes) // 2000)
+            ones = np.ones(len(codes))
             if method == "forest":
-                trees = _forest(codes, broke, leaf, rng, progress)
+                growth = Growth(tried=int(codes.shape[1] ** 0.5), leaf=leaf)
+                trees = grow_forest(codes, broke, ones, 2, growth, TREES, seed, progress.muted())
             else:
-                trees = [grow_tree(codes, broke, np.ones(len(codes)), rng, leaf=4 * leaf)]
-        return cls(coders, Trees.joined(len(coders), 1, trees))
+                trees = [grow_tree(codes, broke, ones, 2, Growth(leaf=4 * leaf), rng)]
+        return cls(coders, Trees.joined(len(coders), 1, [(*tree[:3], tree[3][:, 1:]) for tree in trees]))
 
     def score(self, features: pd.DataFrame) -> tuple[Floats, Floats]:
         """Each row's score from 0 to 1, and how far each coder's feature moved it."""
@@ -64,19 +66,8 @@ def balanced_rows(table: PaperTable, rng: np.random.Generator) -> Ints:
     return np.r_[rare, by_stratum[((np.arange(len(rare)) + rng.random()) * len(common) / len(rare)).astype(int)]]
 
 
-def _forest(codes: Codes, broke: Flags, leaf: int, rng: np.random.Generator, progress: Progress) -> list[Tree]:
-    """Trees whose outputs add up to their mean share of breaks."""
-    trees = list[Tree]()
-    for _ in range(TREES):
-        progress.check()
-        drawn = np.bincount(rng.integers(len(codes), size=len(codes)), minlength=len(codes)).astype(float)
-        feature, cut, children, share = grow_tree(codes, broke, drawn, rng, leaf=leaf, tried=int(codes.shape[1] ** 0.5))
-        trees.append((feature, cut, children, share / TREES))
-    return trees
-
-
 def _adaboost(codes: Codes, broke: Flags, resampled: bool, rng: np.random.Generator, progress: Progress) -> list[Tree]:
-    """Trees whose outputs add up to the weighted share of votes for a break.
+    """Trees whose outputs add up to the weighted share of votes for each class.
 
     If `resampled` it is RUSBoost: each tree sees a fresh 50:50 sample, and is weighed on all rows. imbalanced-learn's
     stops at the first tree that is no better than chance, often after a few; this one draws again.
@@ -86,8 +77,8 @@ def _adaboost(codes: Codes, broke: Flags, resampled: bool, rng: np.random.Genera
     for _ in range(TREES):
         progress.check()
         rows = np.r_[rare, rng.choice(common, len(rare), replace=False) if resampled else common]
-        tree = grow_tree(codes[rows], broke[rows], weights[rows], rng, BOOSTED_DEPTH)
-        wrong = (Trees.joined(codes.shape[1], 1, [tree]).evaluate(codes)[0][:, 0] > 0.5) != broke
+        tree = grow_tree(codes[rows], broke[rows], weights[rows], 2, Growth(depth=BOOSTED_DEPTH), rng)
+        wrong = (Trees.joined(codes.shape[1], 2, [tree]).evaluate(codes)[0][:, 1] > 0.5) != broke
         error = np.clip(weights @ wrong / len(codes), 1e-6, 0.5)
         if error < 0.5 or not trees:
             trees.append(tree)

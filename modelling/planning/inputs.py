@@ -7,15 +7,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Flags, Floats
-from ..columns import Table, read_numbers
+from ..columns import Table
 from ..errors import InputError, listed
 from ..fields import Field
 from ..fields.ownership import prefixes
 from ..geometry import measure
-from ..network import METRES
+from ..lengths import read_metres
 from ..notes import Notes
-
-_LENGTH_UNITS = METRES | {"km": 1000.0, "miles": 1609.344}
 
 
 def row_notes(table: Table) -> Notes:
@@ -27,17 +25,7 @@ def row_notes(table: Table) -> Notes:
 def read_km(table: Table, length: str, unit: str) -> Floats:
     """From the length field where it has a value, else from the line; NaN where neither has."""
     drawn = measure(table.frame)[1]
-    if not length:
-        return drawn / 1000
-    numbers = read_numbers(table.column(length))
-    numbers = np.where(numbers > 0, numbers, np.nan)
-    metres_each = pd.Series(drawn / numbers).dropna()
-    for name, metres in _LENGTH_UNITS.items():
-        if name != unit and metres_each.between(metres / 1.1, metres * 1.1).mean() > 0.8:
-            raise table.column(length).error(
-                f"is in {name}, going by the lines, but LENGTH_UNIT is {unit}. Correct that, or leave LENGTH empty."
-            )
-    return np.where(np.isnan(numbers), drawn, numbers * METRES[unit]) / 1000
+    return (read_metres(table.column(length), unit, drawn) if length else drawn) / 1000
 
 
 def per_pipe(values: ArrayLike, count: int, name: str) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..bagging import Bagging, grow_forest
+from ..cart import Growth, grow_forest
 from ..coding import MAX_LEVELS, Coder, Codes, encode, fit_coders
 from ..errors import InputError
 from ..network import Trait
@@ -85,8 +85,9 @@ def features_of(sample: Sample, coders: list[Coder]) -> Codes:
 def grow(sample: Sample, features: Codes, settings: Settings, progress: Progress) -> Trees:
     """Trees whose outputs add up to each class's weighted vote."""
     weights = sample.weights * vote_factors(sample, settings.class_weights)[sample.condition]
-    bagging = Bagging(settings.trees, settings.mtry, settings.node_size)
-    return grow_forest(features, sample.condition, weights, sample.classes, bagging, settings.seed, progress)
+    growth, classes = Growth(settings.mtry, node_size=settings.node_size), sample.classes
+    trees = grow_forest(features, sample.condition, weights, classes, growth, settings.trees, settings.seed, progress)
+    return Trees.joined(features.shape[1], classes, trees)
 
 
 def vote_factors(sample: Sample, class_weights: list[float]) -> Floats:

@@ -8,10 +8,10 @@ import pandas as pd
 from ..arrays import Flags, Floats, Ints, Texts
 from ..columns import Column, Dates, Table, id_keys, read_dates, read_ids, read_numbers
 from ..errors import InputError, listed
-from ..identity import along
 from ..limits import MAX_AGE
 from ..network import Network
 from ..notes import Notes
+from ..ordering import along
 from .sample import Pipes, Sample
 
 BEFORE_INSTALLATION = "dated before the pipe was laid, so it belongs to an earlier pipe"

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..arrays import Flags, Floats, Ints
 from ..identity import own_order
+from ..ordering import digest
 
 Rows = Ints | Flags | slice
 
@@ -57,8 +58,7 @@ class Sample:
     def renumbered(self) -> "Sample":
         """With the pipes numbered from 0. Those that are alike go by their grades, and not by their ids."""
         pipes, first = self.pipes, np.flatnonzero(np.diff(self.pipes.pipe, prepend=-1))
-        visits = pd.DataFrame({"age": self.age, "grade": self.condition, "lined": pipes.is_lined, "year": self.year})
-        histories = np.add.reduceat(pd.util.hash_pandas_object(visits, index=False).to_numpy(), first)
+        histories = np.add.reduceat(digest(self.age, self.condition, pipes.is_lined, self.year), first)
         order = own_order(pipes.centres[first], pipes.cohort[first], pipes.values.iloc[first], histories)
         numbers = np.argsort(order).repeat(np.diff(first, append=len(self)))
         return replace(self, pipes=replace(pipes, pipe=numbers)).take(np.argsort(numbers, kind="stable"))

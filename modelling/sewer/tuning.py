@@ -66,7 +66,7 @@ def search(sample: Sample, traits: list[Trait], settings: Settings, progress: Pr
             train = sample.take(fold.train)
             coders, features = forest.prepare(train)
             grown = forest.grow(train, features, replace(candidate, trees=_SEARCH_TREES), muted)
-            votes[fold.test] = grown.evaluate(forest.features_of(sample.take(fold.test), coders))[0] / _SEARCH_TREES
+            votes[fold.test] = grown.evaluate(forest.features_of(sample.take(fold.test), coders))[0]
         tested = np.flatnonzero(votes.any(axis=1))
         return score(
             sample.condition[tested],

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from pipe_outlook.benchmarks.mains import TOWN_FIELDS, halved
 from pipe_outlook.modelling import failure
+from pipe_outlook.modelling.cart import Growth, grow_tree
 from pipe_outlook.modelling.coding import encode
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.example import invent_town
 from pipe_outlook.modelling.failure.backtest import rank
-from pipe_outlook.modelling.failure.cart import grow_tree
 from pipe_outlook.modelling.failure.classifiers import Classifier, balanced_rows
 from pipe_outlook.modelling.failure.nearby import Surroundings
 from pipe_outlook.modelling.failure.paper import paper_table
@@ -274,7 +274,9 @@ def test_a_tree_fits_as_scikit_learns_does(seed, depth, leaf):
     rng = np.random.default_rng(seed)
     codes, weights = rng.integers(0, [2, 10, 256], (800, 3)).astype(np.uint8), rng.uniform(0.1, 3, 800)
     broke = rng.random(800) < 0.2 + 0.03 * codes[:, 1] + 0.3 * (codes[:, 2] > 200)
-    ours = Trees.joined(3, 1, [grow_tree(codes, broke, weights, rng, depth, leaf)]).evaluate(codes)[0][:, 0]
+    ours = Trees.joined(3, 2, [grow_tree(codes, broke, weights, 2, Growth(depth=depth, leaf=leaf), rng)]).evaluate(
+        codes
+    )[0][:, 1]
     theirs = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=leaf, random_state=0).fit(codes, broke, weights)
     np.testing.assert_allclose(ours, theirs.predict_proba(codes)[:, 1], atol=1e-6)
 

@@ -76,7 +76,7 @@ def set_up(tmp_path_factory):
 
 def test_the_dialog_installs_what_is_missing_in_the_background_with_no_restart(set_up):
     _, found = set_up
-    assert all(name in found["offer"] for name in ("numba", "scikit-learn", "duckdb"))
+    assert all(name in found["offer"] for name in ("numba", "duckdb"))
     assert "numpy" not in found["offer"]
     assert found["installed"]["status"] == "Every library is there. The tools are ready.", found["installed"]["log"]
     assert found["installed"]["turns"] > 10
