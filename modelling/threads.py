@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from .progress import Progress
+from .switches import shared
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,6 +40,7 @@ def chunks(count: int, size: int = 8192) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
 
 
+@shared
 def one_blas_thread() -> AbstractContextManager[Any]:
     """For a whole run. BLAS's idle threads spin, and take the processors from ours."""
     return ThreadpoolController().limit(limits=1, user_api="blas")

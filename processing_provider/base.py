@@ -20,7 +20,7 @@ from qgis.PyQt.QtGui import QIcon
 from ..modelling.errors import Cancelled, InputError
 from ..modelling.fields import Field
 from .garbage import garbage_collection_paused
-from .guard import refuse_overwriting
+from .guard import refuse_layers_being_edited, refuse_overwriting
 from .libraries import how_to_install, missing, too_old
 from .run import Run
 from .translation import tr
@@ -125,6 +125,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             self._run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
             refuse_overwriting(self._run.origins, self._run.destinations)
+            refuse_layers_being_edited(context.project(), self._run.destinations)
             self._run.warn(too_old(self.libraries))
             with garbage_collection_paused():
                 for module in self.modules_for(self._run):
@@ -143,16 +144,23 @@ class Algorithm(QgsProcessingAlgorithm):
         if self._refusal:
             raise QgsProcessingException(self._refusal)
         run = self._run
-        # The worker thread is handed a context of its own.
-        run.context, run.feedback = context, feedback or run.feedback
         try:
-            self.execute(run)
+            with run.saving(context, feedback or run.feedback):
+                self.execute(run)
         except InputError as error:
             raise QgsProcessingException(str(error)) from None
         except Cancelled:
             raise QgsProcessingException("Cancelled. Nothing was saved.") from None
-        finally:
-            run.layers.clear()
+        except MemoryError:
+            raise QgsProcessingException(
+                "The computer ran out of memory. Nothing was saved. Close other programs, or run the tool on a part of "
+                "the data."
+            ) from None
+        except OSError as error:
+            raise QgsProcessingException(
+                f"A file could not be read or written: {error}. Nothing was saved. Check that there is room on the "
+                f"disk and in the temporary folder."
+            ) from None
         run.feedback.setProgress(100)
         return run.results
 

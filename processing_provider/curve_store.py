@@ -7,6 +7,7 @@ import uuid
 from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -50,16 +51,24 @@ def _beside(place: Place | None) -> Path | None:
 
 
 def keep_curves(run: Run, topic: ModuleType, arrays: Mapping[str, Any]) -> None:
-    """For the layer OUTPUT. `topic` is the module that reads them. A failure costs no result, so it only warns."""
+    """For the layer OUTPUT. `topic` is the module that reads them."""
     from ..modelling import curve_file
 
-    folder = profile_folder()
-    path = _beside(run.destinations.get("OUTPUT")) or folder / f"{uuid.uuid4().hex}{SUFFIX}"
+    beside = _beside(run.destinations.get("OUTPUT"))
+    path = beside or profile_folder() / f"{uuid.uuid4().hex}{SUFFIX}"
     try:
-        curve_file.save(path, topic.KIND, arrays)
+        run.compute(curve_file.save, run.outputs.files.of(path), topic.KIND, arrays)
     except InputError as error:
+        # A profile that cannot be written must not cost the result.
+        if beside:
+            raise
         run.warn([f"The inspector will have no curves for this result: {error}"])
-        return
+    else:
+        run.once_saved.append(partial(_register, run, path, topic))
+
+
+def _register(run: Run, path: Path, topic: ModuleType) -> None:
+    folder = profile_folder()
     run.inform([f"The inspector's curves are in '{path}'."])
     with suppress(OSError):
         if path.parent == folder:

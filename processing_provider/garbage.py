@@ -4,7 +4,10 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..modelling.switches import shared
 
+
+@shared
 @contextmanager
 def garbage_collection_paused() -> Iterator[None]:
     """While features are read or libraries imported, it would walk the same new objects again and again."""

@@ -6,10 +6,10 @@ QGIS empties a file as soon as it opens a sink there, and then reports success.
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProviderRegistry, QgsVectorFileWriter
+from qgis.core import QgsDataSourceUri, QgsMapLayer, QgsProject, QgsProviderRegistry, QgsVectorFileWriter
 
 from ..modelling.errors import InputError, listed
 
@@ -20,12 +20,21 @@ _STYLE_TABLE = "layer_styles"
 
 @dataclass(frozen=True)
 class Place:
-    """A file or a database, and a table in it. Without a table, a destination replaces the whole file."""
+    """A file or a database, and a table in it. Without a table, a destination replaces the whole file.
+
+    A destination's `address` is its path as typed, or its source for the `provider` of a database server.
+    """
 
     store: str
     table: str = ""
     is_file: bool = True
     is_layer: bool = False
+    address: str = field(default="", compare=False)
+    provider: str = field(default="", compare=False)
+
+    @property
+    def is_container(self) -> bool:
+        return self.suffix in _CONTAINERS
 
     @property
     def suffix(self) -> str:
@@ -48,7 +57,7 @@ class Place:
 
 
 def place_of_file(path: str, table: str = "", is_layer: bool = False) -> Place:
-    return Place(os.path.realpath(path), table, is_layer=is_layer)
+    return Place(os.path.realpath(path), table, is_layer=is_layer, address=path)
 
 
 def _place_in_database(uri: QgsDataSourceUri) -> Place:
@@ -71,12 +80,11 @@ def place_of_layer(layer: QgsMapLayer) -> Place:
 
 def place_of_destination(target: str) -> Place:
     """Follows QgsProcessingUtils::parseDestinationString."""
-    provider = re.fullmatch(r"(\w{3,}):(.*)", target, re.DOTALL)
-    if provider and provider[1] != "ogr":
-        return _place_in_database(QgsDataSourceUri(provider[2]))
-    if provider:
-        uri = QgsDataSourceUri(provider[2])
-        return place_of_file(uri.database() or provider[2], uri.table(), is_layer=True)
+    if found := re.fullmatch(r"(\w{3,}):(?://)?(.*)", target, re.DOTALL):
+        provider, address, uri = found[1].replace("postgis", "postgres"), found[2], QgsDataSourceUri(found[2])
+        if provider in ("ogr", "spatialite"):
+            return place_of_file(uri.database() or address, uri.table(), is_layer=True)
+        return replace(_place_in_database(uri), address=address, provider=provider)
     if "|" in target:
         raise InputError(
             f"'{target}' is no file name. To add a layer to a GeoPackage, use Save to GeoPackage, or write "
@@ -101,9 +109,17 @@ def refuse_overwriting(origins: list[Place], destinations: Mapping[str, Place]) 
             refuse_losing_layers(name, place, [])
 
 
+def refuse_layers_being_edited(project: QgsProject | None, destinations: Mapping[str, Place]) -> None:
+    """Their edits would be lost, or be saved onto the wrong features."""
+    for layer in project.mapLayers().values() if project else ():
+        for name, place in destinations.items():
+            if layer.isEditable() and place.collides(place_of_layer(layer)):
+                raise InputError(f"{name} would replace '{layer.name()}', which is being edited. Stop editing it.")
+
+
 def refuse_losing_layers(name: str, place: Place, rewritten: Collection[str], only_with: str = "") -> None:
     """The tables that are `rewritten` may go, provided that the file has the table `only_with`."""
-    if place.suffix not in _CONTAINERS or not Path(place.store).exists():
+    if not place.is_container or not Path(place.store).exists():
         return
     tables = _tables(place.store)
     others = tables if only_with and only_with not in tables else [table for table in tables if table not in rewritten]

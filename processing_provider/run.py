@@ -2,9 +2,12 @@
 
 import math
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
 
 from qgis.core import (
     QgsProcessingAlgorithm,
@@ -16,10 +19,17 @@ from qgis.core import (
 
 from ..modelling.errors import InputError
 from ..modelling.fields import Field
-from ..modelling.files import replacing
+from ..modelling.files import writing
 from ..modelling.progress import Progress
+from .background import Background
 from .guard import Place, place_of_destination, place_of_file
+from .outputs import Outputs
 from .sources import Source
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+# matplotlib is not made for two threads at once.
+_DRAWING = threading.Lock()
 
 
 class Run:
@@ -34,6 +44,8 @@ class Run:
     ) -> None:
         self.algorithm, self.parameters, self.context, self.feedback = algorithm, parameters, context, feedback
         self.results: dict[str, Any] = {}
+        self.outputs, self.background = Outputs(), Background(feedback)
+        self.once_saved: list[Callable[[], None]] = []
         self.on_main_thread: list[Callable[[QgsProcessingContext], None]] = []
         self.layers: dict[str, Source] = {}
         self.origins: list[Place] = []
@@ -54,17 +66,39 @@ class Run:
         """What the user typed. QGIS's own getters would also make a temporary file and queue it for loading."""
         value = self.parameters.get(name)
         if isinstance(value, QgsProcessingOutputLayerDefinition):
+            if value.useRemapping():
+                raise InputError(f"{name} cannot be appended to a layer. Save it as a layer of its own.")
             value = value.sink
         if isinstance(value, QgsProperty):
             value = value.valueAsString(self.context.expressionContext())[0]
         return "" if not value or value == "TEMPORARY_OUTPUT" or str(value).startswith("memory:") else str(value)
 
+    @contextmanager
+    def saving(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Iterator[None]:
+        """Around the work, in its own thread and context. The outputs are saved only if the block ends well."""
+        self.context, self.feedback, self.background = context, feedback, Background(feedback)
+        try:
+            self.outputs.refuse_blocked(self.destinations.values())
+            yield
+            # A tool without outputs has changed its layer by now, so it is too late to cancel.
+            if self.algorithm.destinationParameterDefinitions():
+                self.progress.check()
+                self.outputs.save(self.progress)
+            for step in self.once_saved:
+                step()
+        finally:
+            self.background.end(self.outputs.discard)
+            self.layers.clear()
+
     @property
     def progress(self) -> Progress:
-        feedback = self.feedback
-        return Progress(
-            lambda fraction: feedback.setProgress(100 * fraction), feedback.setProgressText, feedback.isCanceled
-        )
+        return self.background.progress
+
+    def compute(
+        self, work: Callable[Arguments, Result], /, *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Result:
+        """A call that cancelling does not wait for. It may outlive the run, so it must use neither it nor layers."""
+        return self.background.wait_for(partial(work, *arguments, **named))
 
     def text(self, name: str, joint: str = ",") -> str:
         """QGIS reads a JSON list as an empty text; here its items are joined."""
@@ -125,24 +159,33 @@ class Run:
             raise InputError(f"PREFIX must be up to 30 letters, digits or underscores, such as po_, not '{prefix}'.")
         return prefix
 
-    def output_file(self, name: str) -> str:
-        """The path to write, which also becomes a result; empty where an optional file is not wanted."""
+    def output_path(self, name: str) -> str:
+        """Where a file will be, which also becomes a result; empty where an optional file is not wanted."""
         if name not in self.results:
             self.results[name] = self.algorithm.parameterAsFileOutput(self.parameters, name, self.context) or None
         return self.results[name] or ""
 
+    def output_file(self, name: str) -> str:
+        """The draft to write for `output_path`."""
+        path = self.output_path(name)
+        return path and str(self.outputs.file(place_of_file(path)))
+
+    def report(self, write_html: Callable[[], str], progress: Progress) -> None:
+        """`write_html` is a call for `compute`."""
+
+        def draw() -> str:
+            with _DRAWING:
+                return write_html()
+
+        if draft := self.output_file("REPORT"):
+            with writing(Path(draft)):
+                Path(draft).write_text(self.compute(draw), encoding="utf-8")
+        progress.update(1)
+
     @contextmanager
     def reporting(self, write_html: Callable[[], str], progress: Progress) -> Iterator[None]:
-        """Around the writing of the other outputs: the report takes its place only once they have."""
-        path = self.output_file("REPORT")
-        page = write_html() if path else ""
-        progress.update(1)
-        if not path:
-            yield
-            return
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-            yield
+        self.report(write_html, progress)
+        yield
 
     def give_numbers(self, numbers: Iterable[Field], values: Mapping[str, float]) -> None:
         for number in numbers:

@@ -1,4 +1,4 @@
-"""From results to layers. A sink is opened last, every write is checked, and a failed one leaves nothing behind."""
+"""From results to layers. Each is written as a draft, which the run saves in the end."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,30 +12,33 @@ import shapely
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
+    QgsDataSourceUri,
     QgsFeature,
     QgsFeatureRequest,
-    QgsFeatureSink,
     QgsField,
     QgsFields,
     QgsGeometry,
-    QgsVectorFileWriter,
+    QgsProcessingContext,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
+    QgsProviderConnectionException,
 )
-from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QDate, QMetaType
 
 from ..modelling.errors import InputError
 from ..modelling.fields import Field
+from ..modelling.files import require_room, unwritable
 from ..modelling.geometry import GEOMETRY
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
-from .compat import finalize
 from .field_clash import refuse_clash
 from .frames import BATCH, Layer, in_batches
 from .garbage import garbage_collection_paused
-from .rollback import undone_on_failure
+from .guard import Place
 from .run import Run
 from .sources import Source
 from .styles import Look, dress
+from .writers import Content, checking_gdal, write_file, write_sink
 
 _TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
 
@@ -58,14 +61,14 @@ def write_layer(
     place = run.destinations.get(name)
     in_geopackage = place is not None and place.suffix == ".gpkg"
     options = key_options(layer, fields) if in_geopackage else []
-    if source.stored and place and in_geopackage and not place.table:
+    if source.stored and in_geopackage:
         stored, names = source.stored, fields.names()
 
-        def copy() -> None:
+        def copy(draft: str) -> None:
             rows = _rows_with_ids(table, layer.frame.index, progress.part(0, 0.8))
-            if stored.copy_to(
-                place.store, names[: len(kept)], names[len(kept) :], rows, source.extent, progress
-            ) != len(table):
+            if stored.copy_to(draft, names[: len(kept)], names[len(kept) :], rows, source.extent, progress) != len(
+                table
+            ):
                 raise _changed(source)
             progress.update(1)
 
@@ -74,9 +77,6 @@ def write_layer(
         )
     else:
         batches = layer.features or in_batches(source.iterate(QgsFeatureRequest()))
-        # A file cannot be written while it is being read.
-        if place and any(map(place.shares_store, source.places)):
-            batches = list(batches)
         extended = _extended(layer, batches, kept, table)
         with garbage_collection_paused():
             fill_sink(run, name, fields, source.wkb_type, source.crs, options, extended, len(table), progress)
@@ -138,18 +138,8 @@ def add_to_geopackage(run: Run, path: Path, name: str, frame: pd.DataFrame, crs:
         QgsField(column, types.get(dtype.kind, QMetaType.Type.QString)) for column, dtype in columns.items()
     )
     wkb_type = _geometry(frame[GEOMETRY].iloc[0].wkb).wkbType() if GEOMETRY in frame else Qgis.WkbType.NoGeometry
-    options = QgsVectorFileWriter.SaveVectorOptions()
-    options.driverName, options.layerName = "GPKG", name
-    if path.exists():
-        options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
-    system = QgsCoordinateReferenceSystem(crs)
-    writer = QgsVectorFileWriter.create(str(path), fields, wkb_type, system, run.context.transformContext(), options)
-    try:
-        if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
-            raise InputError(f"'{path.name}' could not be written: {writer.errorMessage()}")
-        _pour(writer, _new_features(frame), len(frame), progress)
-    finally:
-        _close(writer)
+    content = Content(fields, wkb_type, QgsCoordinateReferenceSystem(crs), [], _new_features(frame), len(frame))
+    write_file(run, path, name, content, progress)
 
 
 def qgs_field(field: Field, prefix: str) -> QgsField:
@@ -215,42 +205,56 @@ def fill_sink(
     batches: Iterator[list[QgsFeature]],
     count: int,
     progress: Progress,
-    afterwards: Callable[[], None] | None = None,
+    afterwards: Callable[[str], None] | None = None,
 ) -> None:
-    """`afterwards` completes the closed file."""
+    """`afterwards` completes the closed draft file, as a call for `Run.compute`."""
     progress.check()
-    with undone_on_failure(run.destinations.get(name)):
-        sink, destination = run.algorithm.parameterAsSink(
-            run.parameters, name, run.context, fields, wkb_type, crs, QgsFeatureSink.SinkFlags(), {}, [], layer_options
-        )
-        if sink is None:
-            if run.algorithm.parameterDefinition(name).flags() & Qgis.ProcessingParameterFlag.Optional:
-                return
-            raise InputError(run.algorithm.invalidSinkError(run.parameters, name))
-        try:
-            _pour(sink, batches, count, progress)
-        finally:
-            _close(sink)
+    content = Content(fields, wkb_type, crs, layer_options, batches, count)
+    place, value = run.destinations.get(name), run.parameters.get(name)
+    chosen = value if isinstance(value, QgsProcessingOutputLayerDefinition) else QgsProcessingOutputLayerDefinition()
+    if place and place.is_file:
+        draft = run.outputs.layer(place)
+        write_file(run, draft, place.table, content, progress, chosen.createOptions.get("fileEncoding", ""))
         if afterwards:
-            afterwards()
+            run.compute(_complete, draft, afterwards)
+        destination = _source_of(run, name, place, draft)
+    elif place and place.provider == "postgres":
+        table = run.outputs.postgis_table(QgsDataSourceUri(place.address))
+        write_sink(run, name, f"postgres://{table.uri(False)}", content, progress)
+        destination = f"postgres://{place.address}"
+    else:
+        if destination := write_sink(run, name, value, content, progress):
+            run.results[name] = destination
+        return
     run.results[name] = destination
+    if chosen.destinationProject:
+        title = chosen.destinationName or run.algorithm.parameterDefinition(name).description()
+        details = QgsProcessingContext.LayerDetails(
+            title, chosen.destinationProject, name, QgsProcessingUtils.LayerHint.Vector
+        )
+        run.once_saved.append(partial(run.context.addLayerToLoadOnCompletion, destination, details))
 
 
-def _pour(sink: QgsFeatureSink, batches: Iterator[list[QgsFeature]], count: int, progress: Progress) -> None:
-    written = 0
-    for batch in batches:
-        if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
-            raise InputError(f"The output could not be written: {sink.lastError()}")
-        written += len(batch)
-        progress.update(written / count)
-    if not sink.flushBuffer():
-        raise InputError(f"The output could not be written: {sink.lastError()}")
-    finalize(sink)
+def _complete(draft: Path, afterwards: Callable[[str], None]) -> None:
+    try:
+        with checking_gdal(draft):
+            afterwards(str(draft))
+    except QgsProviderConnectionException as error:
+        raise unwritable(draft, error) from error
+    require_room(draft)
 
 
-def _close(sink: QgsFeatureSink) -> None:
-    """A file is complete only once its sink is destroyed, and a traceback would keep the sink alive."""
-    sip.delete(sink)
+def _source_of(run: Run, name: str, place: Place, draft: Path) -> str:
+    """By which QGIS will open the saved layer."""
+    if place.table and place.is_container:
+        return f"{place.address}|layername={place.table}"
+    if place.suffix != ".shp" or draft.exists():
+        return place.address
+    # GDAL spells a Shapefile's endings in lower case.
+    path = Path(place.store).with_suffix(".shp" if draft.with_suffix(".shp").exists() else ".dbf")
+    if path.suffix == ".dbf":
+        run.inform([f"{name} has no geometry, so it is saved as the table '{path}'."])
+    return str(path)
 
 
 def style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Look]) -> None:
@@ -260,4 +264,7 @@ def style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Lo
     # A .qml is named after its file, so it could be the style of an input with another ending.
     stems = {Path(origin.store).with_suffix("") for origin in run.origins if origin.is_file}
     spare_qml = bool(place and place.is_file and Path(place.store).with_suffix("") in stems)
+    if place and place.is_file and place.suffix != ".gpkg" and not spare_qml:
+        # The earlier style goes with the earlier layer.
+        run.outputs.files.outdate(Path(place.store), Path(place.store).with_suffix(".qml"))
     run.on_main_thread.append(partial(dress, run.results[name], aliases, looks, spare_qml, run.feedback))

@@ -15,6 +15,7 @@ from ..modelling.errors import InputError, listed
 from ..modelling.fields import Field
 from ..modelling.fields.catalogue import OUTPUTS
 from ..modelling.fields.ownership import UNMISTAKABLE, own_fields, prefixes
+from ..modelling.formulas import original_text
 from .editing import is_shapefile, marked_fields
 from .sinks import qgs_field
 
@@ -34,6 +35,14 @@ def result_fields(names: Sequence[str], tools: Sequence[Sequence[Field]] = OUTPU
     """Those of a layer's fields that are some tool's output."""
     ours = {name for tool in tools for prefix in prefixes(names, tool) for name in own_fields(names, tool, prefix)}
     return [name for name in names if name in ours]
+
+
+def as_before_saving(results: Table) -> Table:
+    """Results from a CSV, without the apostrophes that kept their texts from being formulas."""
+    frame = results.frame.copy()
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = frame[name].map(original_text, na_action="ignore").astype(object)
+    return replace(results, frame=frame)
 
 
 def typed(results: Table, field: QgsField) -> tuple[QgsField, pd.Series]:

@@ -93,11 +93,13 @@ def _measure(run: Run, inputs: "pd.DataFrame", features: "pd.DataFrame", progres
 
     measure, distance = run.choice("MEASURE"), run.decimal("DISTANCE")
     if measure == "count":
-        return pd.Series(count_near(inputs, features, distance, run.text("GROUP_BY"), progress)).astype("Int64")
+        return pd.Series(run.compute(count_near, inputs, features, distance, run.text("GROUP_BY"), progress)).astype(
+            "Int64"
+        )
     if run.text("GROUP_BY"):
         raise InputError("GROUP_BY serves MEASURE=count only. Leave it empty.")
     if measure == "distance":
-        return pd.Series(distance_to(inputs, features, progress))
+        return pd.Series(run.compute(distance_to, inputs, features, progress))
     if not run.text("FIELD"):
         raise InputError("MEASURE=attribute needs FIELD, the field of the surroundings to take.")
     values = features[Table.of(features, "features").field(run.text("FIELD"))].reset_index(drop=True)
@@ -106,4 +108,6 @@ def _measure(run: Run, inputs: "pd.DataFrame", features: "pd.DataFrame", progres
         values = values.astype("string").astype(object)
     elif values.dtype.kind == "O":
         values = values.map(str, na_action="ignore").astype(object)
-    return values.reindex(feature_around(inputs, features, distance, values, progress)).reset_index(drop=True)
+    return values.reindex(run.compute(feature_around, inputs, features, distance, values, progress)).reset_index(
+        drop=True
+    )

@@ -33,7 +33,7 @@ class CompareConditionModels(Algorithm):
 
         progress = run.progress
         inputs = read_training_inputs(run, "boosted", progress.part(0, 0.05))
-        comparison = compare(**inputs, progress=progress.part(0.05, 0.95))
+        comparison = run.compute(compare, **inputs, progress=progress.part(0.05, 0.95))
         log_dataset(run, comparison.dataset, comparison.cautions)
-        with run.reporting(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results")):
-            write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))
+        run.report(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results"))
+        write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))

@@ -32,7 +32,7 @@ class CompareFailureModels(Algorithm):
 
         progress = run.progress
         pipes, breaks, arguments = read_learning_inputs(run, "boosted", progress.part(0, 0.05))
-        comparison = compare(pipes.frame, breaks.frame, **arguments, progress=progress.part(0.05, 0.95))
+        comparison = run.compute(compare, pipes.frame, breaks.frame, **arguments, progress=progress.part(0.05, 0.95))
         log_dataset(run, comparison.data, comparison.cautions)
-        with run.reporting(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results")):
-            write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))
+        run.report(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results"))
+        write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))

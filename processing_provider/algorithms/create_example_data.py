@@ -3,7 +3,6 @@ from functools import partial
 from qgis.core import QgsProcessingContext, QgsProcessingOutputVectorLayer
 
 from ...modelling.errors import InputError
-from ...modelling.files import replacing
 from ...modelling.limits import (
     FIRST_YEAR,
     LAST_YEAR,
@@ -78,19 +77,19 @@ class CreateExampleData(Algorithm):
         from ...modelling.example.town import CRS
         from ..sinks import add_to_geopackage
 
-        path, progress = run.output_file("OUTPUT"), run.progress
+        path, progress = run.output_path("OUTPUT"), run.progress
         place = place_of_file(path)
         if place.suffix != ".gpkg":
             raise InputError(f"OUTPUT must be a GeoPackage, ending in .gpkg, not '{path}'.")
         # Only a file with the table of true grades is an earlier example; a layer named sewers may be real.
         refuse_losing_layers("OUTPUT", place, list(Town.__annotations__), only_with="sewer_truth")
         size, seed, year, meters = map(run.whole, ("SIZE", "SEED", "YEAR", "METERS"))
-        town = vars(invent_town(size, seed, year, progress.part(0, 0.4), meters))
+        town = vars(run.compute(invent_town, size, seed, year, progress.part(0, 0.4), meters))
         saving, rows, done = progress.part(0.4, 1, "Saving the town"), sum(map(len, town.values())), 0
-        with replacing(path) as draft:
-            for name, frame in town.items():
-                add_to_geopackage(run, draft, name, frame, CRS, saving.part(done / rows, (done + len(frame)) / rows))
-                done += len(frame)
+        draft = run.outputs.file(place)
+        for name, frame in town.items():
+            add_to_geopackage(run, draft, name, frame, CRS, saving.part(done / rows, (done + len(frame)) / rows))
+            done += len(frame)
         for layer in _INPUT_LAYERS:
             run.results[layer.upper()] = source = f"{path}|layername={layer}"
             run.on_main_thread.append(partial(_load, source, f"Invented {layer}", layer.upper()))

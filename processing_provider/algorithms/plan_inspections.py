@@ -63,7 +63,8 @@ class PlanInspections(Algorithm):
         names = [name for name in present if any(field.matches(name, prefix) for field, prefix in numeric)]
         reading, crs = progress.part(0, 0.25, "Reading the pipes"), source.metric_crs(run.context)
         pipes = read_layer(source, [*names, run.text("LENGTH")], run.context, reading, crs, keep_features=True)
-        plan = plan_inspections(
+        plan = run.compute(
+            plan_inspections,
             pipes.frame,
             km_per_year=run.decimal("KM_PER_YEAR"),
             years=run.whole("YEARS"),
@@ -78,6 +79,6 @@ class PlanInspections(Algorithm):
         run.inform(plan.counts, "Pipes: ")
         run.inform(inspection_summary(plan))
         look = PlanYears.of("Inspect", run.prefix() + "insp_year", int(plan.years.index[0]), int(plan.years.index[-1]))
-        with run.reporting(lambda: inspection_report(plan), progress.part(0.7, 0.75, "Saving the results")):
-            write_layer(run, "OUTPUT", pipes, kept, plan.table, self.fields, [look], progress.part(0.75, 1))
+        run.report(lambda: inspection_report(plan), progress.part(0.7, 0.75, "Saving the results"))
+        write_layer(run, "OUTPUT", pipes, kept, plan.table, self.fields, [look], progress.part(0.75, 1))
         run.give_numbers(self.numbers, plan.numbers)

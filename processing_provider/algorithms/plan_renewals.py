@@ -107,7 +107,8 @@ class PlanRenewals(Algorithm):
         budgets, goal = run.decimals("BUDGETS"), run.decimal("GOAL") if run.is_set("GOAL") else None
         pipes, prospects = _prospects(run, budgets, goal, progress.part(0, 0.45))
         cost = evaluate(run, "COST", pipes, progress.part(0.45, 0.55, "Working out the costs"))
-        plan = plan_renewals(
+        plan = run.compute(
+            plan_renewals,
             prospects,
             pipes.frame,
             0 if cost is None else cost,
@@ -122,9 +123,9 @@ class PlanRenewals(Algorithm):
         run.warn(plan.cautions)
         run.inform(renewal_summary(plan))
         look = PlanYears.of("Renew", run.prefix() + "renew_year", int(plan.years[0]), int(plan.years[-1]))
-        with run.reporting(lambda: renewal_report(plan), progress.part(0.85, 0.88, "Saving the results")):
-            write_layer(run, "OUTPUT", pipes, kept, plan.table, RENEWAL_PLAN, [look], progress.part(0.88, 0.99))
-            write_table(run, "OUTPUT_SCENARIOS", plan.scenario_table, SCENARIOS, progress.part(0.99, 1))
+        run.report(lambda: renewal_report(plan), progress.part(0.85, 0.88, "Saving the results"))
+        write_layer(run, "OUTPUT", pipes, kept, plan.table, RENEWAL_PLAN, [look], progress.part(0.88, 0.99))
+        write_table(run, "OUTPUT_SCENARIOS", plan.scenario_table, SCENARIOS, progress.part(0.99, 1))
         run.give_numbers(self.numbers, {"budget_needed": plan.budget_needed, "final_outcome": plan.mapped.outcome[-1]})
 
 
@@ -133,7 +134,7 @@ def _prospects(run: Run, budgets: list[float], goal: float | None, progress: Pro
     from ...modelling.planning.renewals import check_aims
     from ...modelling.sewer import ConditionModel
 
-    model, renamed = load_model(run.file("MODEL")), run.field_map()
+    model, renamed = run.compute(load_model, run.file("MODEL")), run.field_map()
     is_sewers = isinstance(model, ConditionModel)
     check_aims(budgets, goal, is_sewers)
     needed, other = ("INSPECTIONS", "BREAKS") if is_sewers else ("BREAKS", "INSPECTIONS")
@@ -145,9 +146,9 @@ def _prospects(run: Run, budgets: list[float], goal: float | None, progress: Pro
     if isinstance(model, ConditionModel):
         pipes, inspections = read_for_model(run, model, reading, more)
         options |= {"age_now": run.text("AGE_NOW"), "progress": progress.part(0.3, 1)}
-        return pipes, sewer_prospects(model, pipes.frame, inspections, **options)
+        return pipes, run.compute(sewer_prospects, model, pipes.frame, inspections, **options)
     pipes, breaks = read_layers(run, model.network_fields, model.break_fields, reading, more, keep_pipes=True)
     log = breaks.frame if breaks else None
-    return pipes, main_prospects(
-        model, pipes.frame, log, **options, **read_records_years(run), progress=progress.part(0.3, 1)
+    return pipes, run.compute(
+        main_prospects, model, pipes.frame, log, **options, **read_records_years(run), progress=progress.part(0.3, 1)
     )

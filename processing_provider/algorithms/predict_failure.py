@@ -77,18 +77,16 @@ class PredictFailure(Algorithm):
         kept_of_breaks = fields_to_keep(run, "OUTPUT_BREAKS", "BREAKS", LINKS) if with_breaks else []
         pipes, breaks, prediction = _predict(run, progress.part(0, 0.7))
         log_dataset(run, prediction.forecast.data, prediction.cautions)
-        with run.reporting(lambda: prediction_report(prediction), progress.part(0.7, 0.75, "Saving the results")):
-            looks = _looks(prediction, run.prefix())
+        run.report(lambda: prediction_report(prediction), progress.part(0.7, 0.75, "Saving the results"))
+        looks = _looks(prediction, run.prefix())
+        write_layer(run, "OUTPUT", pipes, kept, prediction.table, prediction.fields, looks, progress.part(0.75, 0.95))
+        if with_breaks:
             write_layer(
-                run, "OUTPUT", pipes, kept, prediction.table, prediction.fields, looks, progress.part(0.75, 0.95)
+                run, "OUTPUT_BREAKS", breaks, kept_of_breaks, prediction.links, LINKS, [], progress.part(0.95, 1)
             )
-            if with_breaks:
-                write_layer(
-                    run, "OUTPUT_BREAKS", breaks, kept_of_breaks, prediction.links, LINKS, [], progress.part(0.95, 1)
-                )
-            if path := run.output_file("OUTPUT_MODEL"):
-                prediction.model.save(path)
-        keep_curves(run, main_curves, main_curves.curve_arrays(prediction))
+        if path := run.output_file("OUTPUT_MODEL"):
+            run.compute(prediction.model.save, path)
+        keep_curves(run, main_curves, run.compute(main_curves.curve_arrays, prediction))
         run.give_numbers(self.numbers, prediction.numbers)
 
 
@@ -99,8 +97,12 @@ def _predict(run: Run, progress: Progress) -> "tuple[Layer, Layer, Prediction]":
     outlook: dict[str, Any] = {"horizons": read_horizons(run.items("HORIZONS")), "threshold": run.decimal("THRESHOLD")}
     if not run.file("MODEL"):
         pipes, breaks, arguments = read_learning_inputs(run, run.choice("METHOD"), progress.part(0, 0.3), keep=True)
-        return pipes, breaks, predict(pipes.frame, breaks.frame, **arguments, **outlook, progress=progress.part(0.3, 1))
-    model = FailureModel.load(run.file("MODEL")).reading(read_network_fields(run), read_break_fields(run))
+        return (
+            pipes,
+            breaks,
+            run.compute(predict, pipes.frame, breaks.frame, **arguments, **outlook, progress=progress.part(0.3, 1)),
+        )
+    model = run.compute(FailureModel.load, run.file("MODEL")).reading(read_network_fields(run), read_break_fields(run))
     renamed = run.field_map()
     keep_breaks, reading = wants(run, "OUTPUT_BREAKS"), progress.part(0, 0.3)
     pipes, log = read_layers(
@@ -108,7 +110,7 @@ def _predict(run: Run, progress: Progress) -> "tuple[Layer, Layer, Prediction]":
     )
     outlook |= read_records_years(run) | {"field_map": renamed, "progress": progress.part(0.3, 1)}
     breaks = cast("Layer", log)
-    return pipes, breaks, apply(model, pipes.frame, breaks.frame, **outlook)
+    return pipes, breaks, run.compute(apply, model, pipes.frame, breaks.frame, **outlook)
 
 
 def _looks(prediction: "Prediction", prefix: str) -> list[Look]:

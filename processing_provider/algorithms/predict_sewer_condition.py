@@ -67,11 +67,12 @@ class PredictSewerCondition(Algorithm):
         from ..sinks import write_layer
 
         progress = run.progress
-        model, field_map = ConditionModel.load(run.file("MODEL")), run.field_map()
+        model, field_map = run.compute(ConditionModel.load, run.file("MODEL")), run.field_map()
         horizons, kept = read_horizons(run.items("HORIZONS")), fields_to_keep(run, "OUTPUT", "PIPES", self.fields)
 
         pipes, inspections = read_for_model(run, model, progress.part(0, 0.3))
-        prediction, curves = sewer_curves.predict_with_curves(
+        prediction, curves = run.compute(
+            sewer_curves.predict_with_curves,
             model,
             pipes.frame,
             inspections,
@@ -83,9 +84,9 @@ class PredictSewerCondition(Algorithm):
             progress=progress.part(0.3, 0.6),
         )
         _log(run, prediction)
-        with run.reporting(lambda: prediction_report(prediction), progress.part(0.6, 0.65, "Saving the results")):
-            looks = _looks(prediction, run.prefix())
-            write_layer(run, "OUTPUT", pipes, kept, prediction.table, prediction.fields, looks, progress.part(0.65, 1))
+        run.report(lambda: prediction_report(prediction), progress.part(0.6, 0.65, "Saving the results"))
+        looks = _looks(prediction, run.prefix())
+        write_layer(run, "OUTPUT", pipes, kept, prediction.table, prediction.fields, looks, progress.part(0.65, 1))
         keep_curves(run, sewer_curves, curves)
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 from ...modelling.errors import InputError
 from ...modelling.fields.planning import RISK, RISK_CLASSES, RISK_MATRIX, RISK_NUMBERS
 from .. import parameters as p
@@ -76,15 +78,15 @@ class ScoreRisk(Algorithm):
         bounds = (run.decimals(f"{name}_BOUNDS") for name in ("LIKELIHOOD", "CONSEQUENCE", "CLASS"))
         by_chance, by_harm, by_product = bounds
         lengths = run.text("LENGTH"), run.choice("LENGTH_UNIT")
-        risk = score_risk(pipes.frame, consequence, run.text("LIKELIHOOD"), by_chance, by_harm, by_product, *lengths)
+        risk = run.compute(
+            score_risk, pipes.frame, consequence, run.text("LIKELIHOOD"), by_chance, by_harm, by_product, *lengths
+        )
         run.inform(risk.counts, "Pipes: ")
         run.warn(risk.cautions)
         look = Look(
             "Risk", run.prefix() + "risk_class", {c: f"{c.capitalize()} risk" for c in RISK_CLASSES}, "Not scored"
         )
-        with run.reporting(
-            lambda: risk_report(risk, run.text("CONSEQUENCE")), progress.part(0.6, 0.65, "Saving the results")
-        ):
-            write_layer(run, "OUTPUT", pipes, kept, risk.table, RISK, [look], progress.part(0.65, 0.98))
-            write_table(run, "OUTPUT_MATRIX", risk.matrix, RISK_MATRIX, progress.part(0.98, 1))
+        run.report(partial(risk_report, risk, run.text("CONSEQUENCE")), progress.part(0.6, 0.65, "Saving the results"))
+        write_layer(run, "OUTPUT", pipes, kept, risk.table, RISK, [look], progress.part(0.65, 0.98))
+        write_table(run, "OUTPUT_MATRIX", risk.matrix, RISK_MATRIX, progress.part(0.98, 1))
         run.give_numbers(self.numbers, {"km_high": risk.km_high})

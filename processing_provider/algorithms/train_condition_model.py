@@ -39,9 +39,9 @@ class TrainConditionModel(Algorithm):
 
         progress = run.progress
         inputs = read_training_inputs(run, run.choice("METHOD"), progress.part(0, 0.15))
-        training = train(**inputs, progress=progress.part(0.15, 0.9))
+        training = run.compute(train, **inputs, progress=progress.part(0.15, 0.9))
         log_dataset(run, training.dataset, training.cautions)
         run.inform(training_summary(training.dataset, training.validation, training.cautions))
-        with run.reporting(lambda: training_report(training), progress.part(0.9, 0.99, "Saving the model and report")):
-            training.model.save(run.output_file("OUTPUT_MODEL"))
+        run.report(lambda: training_report(training), progress.part(0.9, 0.99, "Saving the model and report"))
+        run.compute(training.model.save, run.output_file("OUTPUT_MODEL"))
         run.give_numbers(self.numbers, training.model.figures)

@@ -49,8 +49,7 @@ class WriteBack(Algorithm):
         from ...modelling.columns import Table
         from ..editing import write_values
         from ..frames import read_layer
-        from ..sinks import rows_of
-        from ..writeback import match_features, place_fields, result_fields, stale_fields, typed
+        from ..writeback import as_before_saving, match_features, place_fields, result_fields, stale_fields, typed
 
         progress, source = run.progress, run.layers["INPUT"]
         layer = self.parameterAsVectorLayer(run.parameters, "TARGET", run.context)
@@ -68,18 +67,21 @@ class WriteBack(Algorithm):
             read_layer(own, [run.text("TARGET_ID")], run.context, progress.part(0.2, 0.3)).frame, "TARGET"
         )
 
+        if source.is_text_file:
+            results = run.compute(as_before_saving, results)
         chosen, target_ids = (
             list(dict.fromkeys(map(results.field, chosen))),
-            target.column(run.text("TARGET_ID"), blanks=[""]),
+            run.compute(target.column, run.text("TARGET_ID"), blanks=[""]),
         )
-        result_ids = results.column(run.text("INPUT_ID"), blanks=[""])
-        rows = match_features(result_ids, target_ids)
-        fields, columns = zip(*(typed(results, source.fields.field(name)) for name in chosen), strict=True)
+        result_ids = run.compute(results.column, run.text("INPUT_ID"), blanks=[""])
+        rows = run.compute(match_features, result_ids, target_ids)
+        fields, columns = zip(*(run.compute(typed, results, source.fields.field(name)) for name in chosen), strict=True)
         names, added = place_fields(layer, fields, target_ids.name, run.flag("OVERWRITE"))
         stale = stale_fields(layer, chosen)
-        values = [(*row, *[None] * len(stale)) for row in rows_of(pd.concat(columns, axis=1)[rows >= 0])]
-        ids = target.frame.index[rows[rows >= 0]].tolist()
-        write_values(layer, added, [*names, *stale], ids, values, progress.part(0.3, 1, "Writing"))
+        values = run.compute(lambda: pd.concat(columns, axis=1).set_axis(names, axis=1)[rows >= 0])
+        ids = target.frame.index[rows[rows >= 0]]
+        values = values.assign(**dict.fromkeys(stale)).set_axis(ids)
+        write_values(layer, added, values, progress.part(0.3, 1, "Writing"))
 
         run.inform([f"{len(ids):,} of {len(target):,} features were given {listed(names, 40)}."])
         run.inform([f"Emptied, as these results have no such horizon: {listed(stale)}."] if stale else [])
