@@ -135,6 +135,11 @@ def writing(path: Path) -> Iterator[None]:
 
 def unwritable(path: Path | str, cause: object) -> InputError:
     return InputError(
-        _IN_PATH.sub("", f"'{path}' could not be written ({str(cause).strip()}). ")
-        + "Check that the disk has room, close any program or layer that has it open, or choose another place."
+        f"'{path}' could not be written ({str(cause).strip()}). "
+        "Check that the disk has room, close any program or layer that has it open, or choose another place."
     )
+
+
+def naming_targets(message: str) -> str:
+    """A message in which drafts go by the names that the user knows."""
+    return _IN_PATH.sub("", message)

@@ -19,6 +19,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..modelling.errors import Cancelled, InputError
 from ..modelling.fields import Field
+from ..modelling.files import naming_targets
 from .garbage import garbage_collection_paused
 from .guard import refuse_layers_being_edited, refuse_overwriting
 from .libraries import how_to_install, missing, too_old
@@ -148,7 +149,7 @@ class Algorithm(QgsProcessingAlgorithm):
             with run.saving(context, feedback or run.feedback):
                 self.execute(run)
         except InputError as error:
-            raise QgsProcessingException(str(error)) from None
+            raise QgsProcessingException(naming_targets(str(error))) from None
         except Cancelled:
             raise QgsProcessingException("Cancelled. Nothing was saved.") from None
         except MemoryError:
@@ -159,7 +160,7 @@ class Algorithm(QgsProcessingAlgorithm):
         except OSError as error:
             raise QgsProcessingException(
                 f"A file could not be read or written: {error}. Nothing was saved. Check that there is room on the "
-                f"disk and in the temporary folder."
+                "disk and in the temporary folder."
             ) from None
         run.feedback.setProgress(100)
         return run.results

@@ -50,7 +50,7 @@ def tables_replaced(path: Path, drafts: Mapping[str, Path], progress: Progress) 
             undo.callback(_quietly, database.RollbackTransaction)
             for table, draft in drafts.items():
                 # With -gt 0 it opens no transaction of its own.
-                options = ["-overwrite", "-preserve_fid", "-gt", "0", "-nln", table]
+                options = ["-overwrite", "-preserve_fid", "-gt", "0", "-lco", "LAUNDER=NO", "-nln", table, table]
                 gdal.VectorTranslate(
                     database, str(draft), options=options, callback=lambda *_: not progress.is_cancelled()
                 )

@@ -50,6 +50,8 @@ def write_file(run: Run, draft: Path, table: str, content: Content, progress: Pr
     options.fileEncoding = "UTF-8" if encoding.lower() in ("", "system") else encoding
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     options.layerOptions = content.layer_options or QgsVectorFileWriter.defaultLayerOptions(driver)
+    # SQLite would otherwise respell the names of the table and its fields.
+    options.layerOptions = [option.replace("LAUNDER=YES", "LAUNDER=NO") for option in options.layerOptions]
     if draft.exists():
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     if driver in ("XLSX", "ODS") and content.count > _SHEET_ROWS:

@@ -8,7 +8,12 @@ from qgis.core import QgsApplication
 
 def contents(folder):
     """Every file's bytes, and None for each folder, hidden ones too."""
-    return {str(p.relative_to(folder)): p.read_bytes() if p.is_file() else None for p in folder.rglob("*")}
+    return {str(path.relative_to(folder)): _bytes(path) if path.is_file() else None for path in folder.rglob("*")}
+
+
+def _bytes(path):
+    # Merely opening a GeoPackage may change the journal mode in its header.
+    return path.read_bytes()[100 if path.suffix == ".gpkg" else 0 :]
 
 
 def every_output(tool, folder, ending="gpkg"):

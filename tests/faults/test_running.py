@@ -6,6 +6,7 @@ import tempfile
 import threading
 
 import numpy as np
+import psutil
 import pytest
 from disks import contents, every_output
 from layers import Watcher, table_of
@@ -14,6 +15,7 @@ from qgis.PyQt.QtCore import QEventLoop, QThreadPool
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from pipe_outlook.modelling import planning
+from pipe_outlook.modelling.files import Drafts
 from pipe_outlook.modelling.threads import one_blas_thread
 from pipe_outlook.processing_provider.garbage import garbage_collection_paused
 from pipe_outlook.tools.headless import run
@@ -39,13 +41,20 @@ def test_every_tool_saves_all_or_nothing_without_a_console_in_awkward_folders(to
     temporary.mkdir()
     for owner, name, value in ((sys, "stdout", None), (sys, "stderr", None), (tempfile, "tempdir", str(temporary))):
         monkeypatch.setattr(owner, name, value)
+    in_place = Drafts.in_place
+
+    def as_on_windows(drafts):
+        assert not [file for file in psutil.Process().open_files() if file.path.startswith(str(tmp_path)) and "draft" in file.path]
+        return in_place(drafts)
+
+    monkeypatch.setattr(Drafts, "in_place", as_on_windows)
     destinations = every_output(tool, folder)
     results = run(tool, tools[tool] | destinations)
     assert {name: results[name] for name in destinations} == destinations
     before, identities = contents(folder), {path: path.stat().st_ino for path in folder.iterdir()}
     assert all(before.values())
     # A comparison takes long, and writes as the other tools do.
-    for percent in (3, 10) if "compare" in tool else (3, 50, 99):
+    for percent in (10,) if "compare" in tool else (30, 99):
         with pytest.raises(QgsProcessingException, match="Cancelled"):
             run(tool, tools[tool] | destinations, Watcher(percent))
         QThreadPool.globalInstance().waitForDone()

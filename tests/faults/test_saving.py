@@ -214,8 +214,9 @@ def test_writing_back_onto_a_full_disk_changes_nothing(tools, tmp_path, ending):
     copying = {"INPUT": tools["trainconditionmodel"]["PIPES"], "OUTPUT": str(tmp_path / f"own.{ending}")}
     own = run("native:savefeatures", copying)["OUTPUT"]
     before, size = table_of(own), max(map(len, contents(tmp_path).values()))
-    for more in (100, 30_000):
-        with files_limited_to(size + more), pytest.raises(QgsProcessingException) as raised:
+    # A GeoPackage grows in its journal.
+    for limit in (size + 100, size + 30_000) if ending == "shp" else (33_000, 70_000):
+        with files_limited_to(limit), pytest.raises(QgsProcessingException) as raised:
             run("writeback", {"TARGET": own, "INPUT": tools["scorerisk"]["INPUT"], "FIELDS": ["p_poor", "cond_why"]})
         assert "Traceback" not in str(raised.value)
         assert table_of(own).equals(before)

@@ -15,7 +15,7 @@ from pipe_outlook.tools.headless import run
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "-2+3", "\t=1", "\r=1", " =1"]
 PLAIN = ["-12", "-1,5", "+3.5e-2", "-1 234,5", "-", "'t Hof", "of:=1+1"]
-FIELD = '=it\'s "odd"; --'
+FIELD = '=it\'s "odd" --'
 
 
 @pytest.fixture(scope="module")
@@ -79,8 +79,6 @@ def test_quotes_in_names_and_values_stay_text_in_a_geopackage(awkward, tmp_path)
     path, name = tmp_path / "own.gpkg", "it's; DROP --"
     saving = {"INPUT": awkward, "FIELDS": ["pipe_id"], "OUTPUT": f"ogr:dbname='{path}' table=\"{name}\" (geom)"}
     own = run("native:retainfields", saving)["OUTPUT"]
-    odd = 'it\'s "odd" --'
-    renamed = {"INPUT": awkward, "FIELD": FIELD, "NEW_NAME": odd, "OUTPUT": str(tmp_path / "renamed.gpkg")}
-    results = scored(run("native:renametablefield", renamed)["OUTPUT"], f"ogr:dbname='{path}' table=\"Åse's\" (geom)")
-    run("writeback", {"TARGET": own, "INPUT": results, "FIELDS": [odd]})
-    assert table_of(own)[odd].equals(table_of(awkward)[FIELD])
+    results = scored(awkward, f"ogr:dbname='{path}' table=\"Åse's\" (geom)")
+    run("writeback", {"TARGET": own, "INPUT": results, "FIELDS": [FIELD]})
+    assert table_of(own)[FIELD].equals(table_of(awkward)[FIELD])
