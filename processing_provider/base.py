@@ -142,28 +142,37 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
-        if self._refusal:
-            raise QgsProcessingException(self._refusal)
+        problem = self._refusal or self._attempt(context, feedback)
+        if not problem:
+            return self._run.results
+        # QGIS never frees an exception, so whatever this frame refers to would stay in memory, with its files open.
+        vars(self).pop("_run", None)
+        self._refusal = problem
+        del self, parameters, context, feedback
+        raise QgsProcessingException(problem)
+
+    def _attempt(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None) -> str:
+        """Why the run failed, or an empty text."""
         run = self._run
         try:
             with run.saving(context, feedback or run.feedback):
                 self.execute(run)
         except InputError as error:
-            raise QgsProcessingException(naming_targets(str(error))) from None
+            return naming_targets(str(error))
         except Cancelled:
-            raise QgsProcessingException("Cancelled. Nothing was saved.") from None
+            return "Cancelled. Nothing was saved."
         except MemoryError:
-            raise QgsProcessingException(
+            return (
                 "The computer ran out of memory. Nothing was saved. Close other programs, or run the tool on a part of "
                 "the data."
-            ) from None
+            )
         except OSError as error:
-            raise QgsProcessingException(
+            return (
                 f"A file could not be read or written: {error}. Nothing was saved. Check that there is room on the "
                 "disk and in the temporary folder."
-            ) from None
+            )
         run.feedback.setProgress(100)
-        return run.results
+        return ""
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None

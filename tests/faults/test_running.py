@@ -17,7 +17,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from pipe_outlook.modelling import planning
 from pipe_outlook.modelling.files import Drafts
 from pipe_outlook.modelling.threads import one_blas_thread
+from pipe_outlook.processing_provider.frames import Layer
 from pipe_outlook.processing_provider.garbage import garbage_collection_paused
+from pipe_outlook.processing_provider.sources import Source
 from pipe_outlook.tools.headless import run
 
 TOOLS = [
@@ -44,7 +46,11 @@ def test_every_tool_saves_all_or_nothing_without_a_console_in_awkward_folders(to
     in_place = Drafts.in_place
 
     def as_on_windows(drafts):
-        assert not [file for file in psutil.Process().open_files() if file.path.startswith(str(tmp_path)) and "draft" in file.path]
+        assert not [
+            file
+            for file in psutil.Process().open_files()
+            if file.path.startswith(str(tmp_path)) and "draft" in file.path
+        ]
         return in_place(drafts)
 
     monkeypatch.setattr(Drafts, "in_place", as_on_windows)
@@ -79,6 +85,18 @@ def test_cancelling_does_not_wait_for_a_long_call_which_then_stops_in_silence(to
     released.set()
     QThreadPool.globalInstance().waitForDone()
     assert (reached, watcher.progress(), contents(tmp_path)) == ([True], shown, {})
+
+
+def test_a_cancelled_run_keeps_nothing_in_memory(tools, tmp_path):
+    def layers():
+        gc.collect()
+        return sum(type(found) in (Layer, Source) for found in gc.get_objects())
+
+    before = layers()
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run("scorerisk", tools["scorerisk"] | every_output("scorerisk", tmp_path), Watcher(90))
+    QThreadPool.globalInstance().waitForDone()
+    assert layers() <= before
 
 
 def test_running_out_of_memory_is_said_plainly(tools, tmp_path, monkeypatch):
