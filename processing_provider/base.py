@@ -146,7 +146,7 @@ class Algorithm(QgsProcessingAlgorithm):
         if not problem:
             return self._run.results
         # QGIS never frees an exception, so whatever this frame refers to would stay in memory, with its files open.
-        vars(self).pop("_run", None)
+        self.__dict__.pop("_run", None)
         self._refusal = problem
         del self, parameters, context, feedback
         raise QgsProcessingException(problem)

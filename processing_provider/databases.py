@@ -36,7 +36,9 @@ def refuse_locked(path: Path) -> None:
 @contextmanager
 def tables_replaced(path: Path, drafts: Mapping[str, Path], progress: Progress) -> Iterator[None]:
     """Copies each draft file's table into the database, and commits once the block has ended well."""
-    with ExitStack() as undo, gdal.ExceptionMgr(), ogr.ExceptionMgr():
+    # An index that is built in a second thread needs a file which cannot be let go of inside a transaction.
+    one_thread = gdal.config_option("OGR_GPKG_ALLOW_THREADED_RTREE", "NO")
+    with one_thread, gdal.ExceptionMgr(), ogr.ExceptionMgr(), ExitStack() as undo:
         try:
             if path.exists():
                 database = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)

@@ -90,6 +90,8 @@ def place_of_destination(target: str) -> Place:
             f"'{target}' is no file name. To add a layer to a GeoPackage, use Save to GeoPackage, or write "
             "ogr:dbname='file.gpkg' table=\"name\" (geom)"
         )
+    if target.lower().endswith(".dbf"):
+        target = f"{target[:-4]}.shp"
     known = QgsVectorFileWriter.driverForExtension(Path(target).suffix.lower())
     return place_of_file(target if known else f"{target}.gpkg", is_layer=True)
 

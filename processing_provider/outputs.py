@@ -34,6 +34,8 @@ class Outputs:
             if not place.is_file:
                 continue
             path = Path(place.store)
+            if path.is_char_device():
+                raise unwritable(path, "it is no file")
             self.files.scratch(path).parent.rmdir()
             if not path.is_file():
                 continue

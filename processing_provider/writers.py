@@ -46,7 +46,7 @@ def write_file(run: Run, draft: Path, table: str, content: Content, progress: Pr
     """The format follows the file's ending. If the file exists, the layer is added to it."""
     options, fields, batches = QgsVectorFileWriter.SaveVectorOptions(), content.fields, content.batches
     options.driverName = driver = QgsVectorFileWriter.driverForExtension(draft.suffix.lower())
-    options.layerName = table
+    options.layerName = table or draft.stem
     options.fileEncoding = "UTF-8" if encoding.lower() in ("", "system") else encoding
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     options.layerOptions = content.layer_options or QgsVectorFileWriter.defaultLayerOptions(driver)

@@ -182,6 +182,14 @@ def test_a_table_saved_as_a_shapefile_is_its_dbf(score, tmp_path):
     assert not path.exists()
 
 
+@pytest.mark.parametrize(
+    "name", ["a.SHP", "a.CSV", "a.GPKG", "a.b.gpkg", "a.dbf", "a.geojson", "a.fgb", "a.tab", "a.gdb"]
+)
+def test_the_result_names_the_saved_layer(score, tmp_path, name):
+    for consequence in (2, 4):
+        assert consequences(score(consequence, OUTPUT=tmp_path / name)["OUTPUT"]) == {consequence}
+
+
 def test_postgis_tables_are_replaced_together_or_not_at_all(score, tools, in_project, tmp_path):
     with postgis_server() as connection:
         server = QgsProviderRegistry.instance().providerMetadata("postgres").createConnection(connection, {})

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from layers import table_of
-from qgis.core import QgsVectorLayer
+from qgis.core import QgsVectorFileWriter, QgsVectorLayer
 
 from pipe_outlook.modelling.formulas import csv_text, original_text
 from pipe_outlook.tools.headless import run
@@ -82,3 +82,19 @@ def test_quotes_in_names_and_values_stay_text_in_a_geopackage(awkward, tmp_path)
     results = scored(awkward, f"ogr:dbname='{path}' table=\"Åse's\" (geom)")
     run("writeback", {"TARGET": own, "INPUT": results, "FIELDS": [FIELD]})
     assert table_of(own)[FIELD].equals(table_of(awkward)[FIELD])
+
+
+def test_a_shapefile_in_the_project_shows_what_was_written_back_in_its_own_encoding(tools, in_project, tmp_path):
+    predicted, path = tools["scorerisk"]["INPUT"], str(tmp_path / "Åse's #1.shp")
+    source = QgsVectorLayer(predicted)
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName, options.fileEncoding = "ESRI Shapefile", "windows-1252"
+    options.attributes = [source.fields().indexOf("pipe_id")]
+    QgsVectorFileWriter.writeAsVectorFormatV3(source, path, in_project.transformContext(), options)
+    shown = in_project.project().addMapLayer(QgsVectorLayer(path))
+    assert len(table_of(shown)) == 700
+    naming = {"INPUT": predicted, "FIELD_NAME": "street", "FIELD_TYPE": 2, "FORMULA": "'Mühlenweg'"}
+    results = run("native:fieldcalculator", naming | {"OUTPUT": str(tmp_path / "results.gpkg")})["OUTPUT"]
+    run("writeback", {"TARGET": shown.id(), "INPUT": results, "FIELDS": ["street"]}, context=in_project)
+    assert set(table_of(shown)["street"]) == {"Mühlenweg"}
+    assert "Mühlenweg".encode("cp1252") in (tmp_path / "Åse's #1.dbf").read_bytes()
