@@ -8,7 +8,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from qgis.core import QgsProcessingFeedback
+from qgis.core import QgsApplication, QgsProcessingFeedback
 from qgis.PyQt.QtCore import QThreadPool
 
 from ..modelling.progress import Progress
@@ -58,6 +58,9 @@ class Background:
         helper.start()
         self._helpers.append(helper)
         while not (outcome.done() and self._reports.empty()):
+            if QgsApplication.platform() == "qgis_process":
+                # It learns of Ctrl+C through an event.
+                QgsApplication.processEvents()
             self.progress.check()
             with suppress(Empty):
                 self._reports.get(timeout=_POLL_SECONDS)()

@@ -58,9 +58,12 @@ def test_a_full_disk_keeps_every_earlier_output(score, tmp_path, ending):
 
 @pytest.mark.parametrize("fault", ["cancelled", "full"])
 def test_a_table_in_a_geopackage_is_replaced_only_on_success(score, town_file, tmp_path, fault):
-    own = Path(shutil.copy(town_file, tmp_path))
-    tables = {"OUTPUT": table_in(own, "risk"), "OUTPUT_MATRIX": table_in(own, "matrix")}
-    risk = score(2, **tables)["OUTPUT"]
+    first, own = shutil.copy(town_file, tmp_path), tmp_path / "own.gpkg"
+    score(2, OUTPUT=table_in(first, "risk"))
+    # A copy has no write-ahead log, in which the new table would find room.
+    with closing(sqlite3.connect(first)) as database:
+        database.execute("VACUUM INTO ?", [str(own)])
+    risk, tables = f"{own}|layername=risk", {"OUTPUT": table_in(own, "risk"), "OUTPUT_MATRIX": table_in(own, "matrix")}
     with files_limited_to(10**6 if fault == "full" else -1), pytest.raises(QgsProcessingException):
         score(4, Watcher(100 if fault == "cancelled" else None), REPORT=tmp_path / "report.html", **tables)
     assert consequences(risk) == {2}
