@@ -38,7 +38,7 @@ from .guard import Place
 from .run import Run
 from .sources import Source
 from .styles import Look, dress
-from .writers import Content, checking_gdal, write_file, write_sink
+from .writers import Compute, Content, checking_gdal, write_file, write_sink
 
 _TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
 
@@ -130,7 +130,9 @@ def write_table(run: Run, name: str, table: pd.DataFrame, declared: Sequence[Fie
     style_later(run, name, {field.name: field.alias for field in declared}, [])
 
 
-def add_to_geopackage(run: Run, path: Path, name: str, frame: pd.DataFrame, crs: str, progress: Progress) -> None:
+def add_to_geopackage(
+    run: Run, path: Path, name: str, frame: pd.DataFrame, crs: str, progress: Progress, compute: Compute | None = None
+) -> None:
     """A frame as a new layer, with field types that follow its columns'."""
     types = {"i": QMetaType.Type.Int, "f": QMetaType.Type.Double, "M": QMetaType.Type.QDate}
     columns = frame.dtypes.drop(GEOMETRY, errors="ignore")
@@ -139,7 +141,7 @@ def add_to_geopackage(run: Run, path: Path, name: str, frame: pd.DataFrame, crs:
     )
     wkb_type = _geometry(frame[GEOMETRY].iloc[0].wkb).wkbType() if GEOMETRY in frame else Qgis.WkbType.NoGeometry
     content = Content(fields, wkb_type, QgsCoordinateReferenceSystem(crs), [], _new_features(frame), len(frame))
-    write_file(run, path, name, content, progress)
+    write_file(run, path, name, content, progress, compute)
 
 
 def qgs_field(field: Field, prefix: str) -> QgsField:
@@ -214,7 +216,9 @@ def fill_sink(
     chosen = value if isinstance(value, QgsProcessingOutputLayerDefinition) else QgsProcessingOutputLayerDefinition()
     if place and place.is_file:
         draft = run.outputs.layer(place)
-        write_file(run, draft, place.table, content, progress, chosen.createOptions.get("fileEncoding", ""))
+        write_file(
+            run, draft, place.table, content, progress, run.compute, chosen.createOptions.get("fileEncoding", "")
+        )
         if afterwards:
             run.compute(_complete, draft, afterwards)
         destination = _source_of(run, name, place, draft)

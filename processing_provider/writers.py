@@ -26,6 +26,7 @@ from ..modelling.progress import Progress
 from .compat import finalize
 from .run import Run
 
+Compute = Callable[[Callable[[], None]], None]
 _AS_TEXT = {"CSV": csv_text, "ODS": ods_text}
 _SHEET_ROWS = 2**20 - 1
 
@@ -42,8 +43,10 @@ class Content:
     count: int
 
 
-def write_file(run: Run, draft: Path, table: str, content: Content, progress: Progress, encoding: str = "") -> None:
-    """The format follows the file's ending. If the file exists, the layer is added to it."""
+def write_file(
+    run: Run, draft: Path, table: str, content: Content, progress: Progress, compute: Compute | None, encoding: str = ""
+) -> None:
+    """The format follows the file's ending. If the file exists, the layer is added to it. `compute` closes it."""
     options, fields, batches = QgsVectorFileWriter.SaveVectorOptions(), content.fields, content.batches
     options.driverName = driver = QgsVectorFileWriter.driverForExtension(draft.suffix.lower())
     options.layerName = table or draft.stem
@@ -75,7 +78,7 @@ def write_file(run: Run, draft: Path, table: str, content: Content, progress: Pr
         with checking_gdal(draft):
             _pour(writer, draft, batches, content.count, progress)
     finally:
-        run.compute(close)
+        compute(close) if compute else close()
 
 
 def write_sink(

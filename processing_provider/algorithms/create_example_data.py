@@ -88,7 +88,8 @@ class CreateExampleData(Algorithm):
         saving, rows, done = progress.part(0.4, 1, "Saving the town"), sum(map(len, town.values())), 0
         draft = run.outputs.file(place)
         for name, frame in town.items():
-            add_to_geopackage(run, draft, name, frame, CRS, saving.part(done / rows, (done + len(frame)) / rows))
+            part = saving.part(done / rows, (done + len(frame)) / rows)
+            add_to_geopackage(run, draft, name, frame, CRS, part, run.compute)
             done += len(frame)
         for layer in _INPUT_LAYERS:
             run.results[layer.upper()] = source = f"{path}|layername={layer}"
