@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-
 class Library(NamedTuple):
     package: str
     module: str

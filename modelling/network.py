@@ -14,6 +14,7 @@ from .geometry import measure
 from .identity import identify
 from .lengths import METRES, read_metres
 from .notes import Notes
+from .progress import SILENT, Progress
 
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
 USUAL_DIAMETER_MM = 250.0
@@ -110,12 +111,15 @@ def usual_new_material(materials: pd.Series, laid: Floats) -> str:
     return str(materials[laid >= np.quantile(laid, 0.9)].mode().iloc[0]) if len(laid) else ""
 
 
-def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None = None) -> Network:
+def read_network(
+    table: Table, fields: NetworkFields, traits: list[Trait] | None = None, progress: Progress = SILENT
+) -> Network:
     """Clean a pipe layer. Give a model's `traits` to read the layer as the model's own was read."""
     if not len(table):
         raise InputError(f"'{table.name}' has no features. Check its filter and selection.")
     # Rounded, so that what a change of CRS does to the last digits breaks no tie.
     centres, drawn_lengths = (metres.round(4) for metres in measure(table.frame))
+    progress.check()
     ids = read_ids(table.column(fields.pipe_id, blanks=[""])) if fields.pipe_id else np.full(len(table), None)
     labels = ids.copy()
     unnamed = np.flatnonzero(pd.isna(ids))
@@ -123,6 +127,7 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
     notes, remarks = Notes(labels), list[str]()
 
     def dates(name: str) -> Dates:
+        progress.check()
         return read_dates(table.column(name, fields.missing_values)) if name else Dates.unknown(len(table))
 
     installed, lined, retired = dates(fields.installed), dates(fields.rehabilitated), dates(fields.retired)
@@ -147,10 +152,12 @@ def read_network(table: Table, fields: NetworkFields, traits: list[Trait] | None
     length_field = trait_name(traits, "length")
     lengths = values[length_field].to_numpy() if length_field else drawn_lengths
 
+    progress.check()
     id_codes = pd.factorize(ids)[0] + 1
     placeholder = (np.bincount(id_codes)[id_codes] > MAX_FEATURES_PER_ID) & (id_codes > 0)
     notes.add(placeholder, f"id ignored, as more than {MAX_FEATURES_PER_ID} features have it")
     ids = np.where(placeholder, np.array(None), ids)
+    progress.check()
     pipe = identify(ids, np.where(placeholder, 0, id_codes), installed.year, centres, values)
     _note_shared_ids(pipe, centres, notes)
     described = values.drop(columns=trait_name(traits, "lined"), errors="ignore").notna().any(axis=1).to_numpy()

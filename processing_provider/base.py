@@ -2,7 +2,7 @@
 
 import html
 import importlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,8 +19,9 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..modelling.errors import Cancelled, InputError
 from ..modelling.fields import Field
+from ..modelling.files import naming_targets
 from .garbage import garbage_collection_paused
-from .guard import refuse_overwriting
+from .guard import refuse_layers_being_edited, refuse_overwriting
 from .libraries import how_to_install, missing, too_old
 from .run import Run
 from .translation import tr
@@ -35,7 +36,12 @@ MODELS = TABLES | {
     "matplotlib": "matplotlib",
     "jinja2": "Jinja2",
 }
-LEARNING = MODELS | {"sklearn": "scikit-learn"}
+
+
+def import_modules(names: Iterable[str]) -> None:
+    with garbage_collection_paused():
+        for name in names:
+            importlib.import_module(name, __package__)
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -61,8 +67,8 @@ class Algorithm(QgsProcessingAlgorithm):
         """Read, compute, then write. Outputs are collected by `run`."""
         raise NotImplementedError
 
-    def modules_for(self, run: Run) -> Sequence[str]:
-        return self.modules
+    def prepare_run(self, run: Run) -> None:
+        """On the main thread, where layers may be asked and modules imported."""
 
     def name(self) -> str:
         return self.identifier
@@ -125,10 +131,10 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             self._run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
             refuse_overwriting(self._run.origins, self._run.destinations)
+            refuse_layers_being_edited(context.project(), self._run.destinations)
             self._run.warn(too_old(self.libraries))
-            with garbage_collection_paused():
-                for module in self.modules_for(self._run):
-                    importlib.import_module(module, __package__)
+            import_modules(self.modules)
+            self.prepare_run(self._run)
         except InputError as error:
             self._refusal = str(error)
         except ImportError as error:
@@ -140,21 +146,37 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
-        if self._refusal:
-            raise QgsProcessingException(self._refusal)
+        problem = self._refusal or self._attempt(context, feedback)
+        if not problem:
+            return self._run.results
+        # QGIS never frees an exception, so whatever this frame refers to would stay in memory, with its files open.
+        self.__dict__.pop("_run", None)
+        self._refusal = problem
+        del self, parameters, context, feedback
+        raise QgsProcessingException(problem)
+
+    def _attempt(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None) -> str:
+        """Why the run failed, or an empty text."""
         run = self._run
-        # The worker thread is handed a context of its own.
-        run.context, run.feedback = context, feedback or run.feedback
         try:
-            self.execute(run)
+            with run.saving(context, feedback or run.feedback):
+                self.execute(run)
         except InputError as error:
-            raise QgsProcessingException(str(error)) from None
+            return naming_targets(str(error))
         except Cancelled:
-            raise QgsProcessingException("Cancelled. Nothing was saved.") from None
-        finally:
-            run.layers.clear()
+            return "Cancelled. Nothing was saved."
+        except MemoryError:
+            return (
+                "The computer ran out of memory. Nothing was saved. Close other programs, or run the tool on a part of "
+                "the data."
+            )
+        except OSError as error:
+            return (
+                f"A file could not be read or written: {error}. Nothing was saved. Check that there is room on the "
+                "disk and in the temporary folder."
+            )
         run.feedback.setProgress(100)
-        return run.results
+        return ""
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None

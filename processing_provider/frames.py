@@ -88,8 +88,7 @@ def read_layer(
             progress.update(min(done / max(source.count, 1), 1))
     data = {}
     for field in fields:
-        progress.check()
-        data[field.name()] = _joined(values.pop(0) or [_column([], field)])
+        data[field.name()] = _joined(values.pop(0) or [_column([], field)], progress)
     if with_geometry:
         data[GEOMETRY] = pd.Series(np.concatenate(shapes), dtype=object)
     frame = pd.DataFrame(data, index=pd.RangeIndex(done), copy=False)
@@ -116,7 +115,11 @@ def feature_batches(
         if kept is not None:
             kept.append(batch)
         columns = list(zip(*[feature.attributes() for feature in batch], strict=True))
-        if source.is_text_file and "\ufffd" in "".join(v for column in columns for v in column if type(v) is str):
+        if (
+            source.is_text_file
+            and not source.tidy
+            and "\ufffd" in "".join(v for column in columns for v in column if type(v) is str)
+        ):
             raise InputError(
                 f"'{source.name}' is not in the text encoding that QGIS assumes, so its accents would be lost. "
                 "Save it as 'CSV UTF-8', or choose its encoding under Layer Properties, Source."
@@ -152,12 +155,14 @@ def _column(values: Sequence[Any], field: QgsField) -> Any:
     return pd.arrays.IntegerArray(np.nan_to_num(numbers).astype(np.int64), np.isnan(numbers))
 
 
-def _joined(parts: list[Any]) -> pd.Series:
+def _joined(parts: list[Any], progress: Progress) -> pd.Series:
+    progress.check()
     if not any(isinstance(part, Coded) for part in parts):
         return pd.concat(map(pd.Series, parts), ignore_index=True)
     # A numeric field can hold a stray text in one batch only.
     parts = [part if isinstance(part, Coded) else Coded(*pd.factorize(pd.Series(part))) for part in parts]
     positions, distinct = pd.factorize(np.concatenate([np.asarray(part.distinct, dtype=object) for part in parts]))
+    progress.check()
     per_part = np.split(positions, np.cumsum([len(part.distinct) for part in parts]))
     codes = np.concatenate([np.append(own, -1)[part.codes] for part, own in zip(parts, per_part, strict=False)])
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object)))

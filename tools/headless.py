@@ -11,7 +11,14 @@ from typing import Any
 
 import pandas as pd
 from qgis.analysis import QgsNativeAlgorithms
-from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsVectorLayer,
+)
+from qgis.PyQt import sip
 
 from ..modelling.progress import SILENT
 from ..plugin import PipeOutlookPlugin
@@ -32,8 +39,16 @@ def start_qgis() -> tuple[Any, ...]:
     plugin.initProcessing()
     # These run last to first: layers that outlive QGIS crash the process as it ends.
     atexit.register(application.exitQgis)
-    atexit.register(gc.collect)
+    atexit.register(_delete_layers)
     return application, native, plugin
+
+
+def _delete_layers() -> None:
+    """QGIS keeps every exception, and with it the caller's layers."""
+    gc.collect()
+    for found in gc.get_objects():
+        if type(found) in (QgsProcessingContext, QgsVectorLayer) and not sip.isdeleted(found) and sip.ispyowned(found):
+            sip.delete(found)
 
 
 def _full_id(algorithm: str) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Flags, Ints
 from ..errors import InputError, listed
+from ..formulas import original_text
 from ..limits import refuse_too_many_rows
 from ..sheet_layout import UNNAMED
 
@@ -28,7 +29,7 @@ def as_text(value: object) -> str:
     """One spelling for 17, 17.0 and ' 17'."""
     if type(value) is not str and isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    text = str(value).strip()
+    text = original_text(str(value)).strip()
     whole = text.endswith(_WHOLE_ENDINGS) and _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 
@@ -42,7 +43,7 @@ def as_texts(values: NDArray[Any]) -> list[str]:
     if kinds == {str}:
         items = list(map(str.strip, items))
         joined = "\n".join(items) + "\n"
-        if not any(ending[0] in joined and f"{ending}\n" in joined for ending in _WHOLE_ENDINGS):
+        if "'" not in joined and not any(end[0] in joined and f"{end}\n" in joined for end in _WHOLE_ENDINGS):
             return items
     return list(map(as_text, items))
 

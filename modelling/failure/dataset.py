@@ -127,7 +127,7 @@ def read_dataset(
     if break_fields.pipe_id and not network_fields.pipe_id:
         raise InputError("BREAK_PIPE_ID needs PIPE_ID, the field of the pipes that it refers to.")
     table = Table.of(pipes, "pipes", field_map)
-    network = read_network(table, network_fields, traits)
+    network = read_network(table, network_fields, traits, progress)
     if np.isnan(network.installed.year).all():
         raise table.column(network_fields.installed).error("has no years. At least some pipes need one.")
     progress.check()

@@ -1,5 +1,7 @@
 """The output tables: a row per pipe, and a row per break."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from ..fields import Field, expand
 from ..fields.failure import FAILURE
 from ..limits import MAX_YEARS_AHEAD
 from ..network import Trait
+from ..output_table import spread, table_of
 from ..progress import Progress
 from ..reasons import Wording, explain, spelt, trait_wording
 from ..threads import chunks
@@ -32,26 +35,29 @@ def pipe_table(
     rate = within[1] / forecast.km
     rank = np.empty(len(rows), dtype=int)
     rank[np.lexsort((data.current, -rate))] = np.arange(1, len(rows) + 1)
-    columns = {
+    columns: dict[str, Any] = {
         **{f"p_fail_{horizon}": forecast.chance(within[horizon]) for horizon in horizons},
         **{f"n_fail_{horizon}": within[horizon] for horizon in horizons},
-        "fail_rate": rate if data.has_lengths else np.nan,
+        "fail_rate": rate if data.has_lengths else np.full(len(rows), np.nan),
         "fail_rank": rank,
         "fail_year": np.where(wait <= MAX_YEARS_AHEAD, forecast.base_year + wait, np.nan),
-        "fail_score": forecast.verdict.score,
-        "fail_why": pd.Series(_reasons(forecast, progress), rows, dtype=object),
+        "fail_why": _reasons(forecast, progress),
     }
+    if forecast.verdict.score is not None:
+        columns["fail_score"] = forecast.verdict.score
     progress.check()
-    table = pd.DataFrame(columns, index=rows).reindex(range(len(data.network)))
-    table["n_past"] = np.bincount(data.lives.row[data.life], minlength=len(table))
-    table.loc[rows, "n_past"] = forecast.cases.breaks_since_new
-    table = table.iloc[data.original].reset_index(drop=True)
-    table["base_year"] = forecast.base_year
-    table["fail_note"] = pd.Series(data.network.notes.texts(), dtype=object)
+    count = len(data.network)
+    past = np.bincount(data.lives.row[data.life], minlength=count)
+    past[rows] = forecast.cases.breaks_since_new
+    columns = {name: spread(values, rows, count)[data.original] for name, values in columns.items()}
+    columns |= {
+        "n_past": past[data.original],
+        "base_year": np.full(count, forecast.base_year),
+        "fail_note": data.network.notes.texts(),
+    }
     declared = [field for field in FAILURE if field.name != "fail_score" or forecast.verdict.score is not None]
     fields = expand(declared, {"<h>": {years: f"{years} year{'s' * (years > 1)}" for years in horizons}})
-    whole = {field.name: "Int64" for field in fields if field.kind is int}
-    return table[[field.name for field in fields]].astype(whole), fields
+    return table_of(fields, columns, pd.RangeIndex(count)), fields
 
 
 def link_table(data: Dataset) -> pd.DataFrame:

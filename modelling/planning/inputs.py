@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..arrays import Flags, Floats
@@ -50,7 +49,3 @@ def output_prefix(table: Table, declared: Sequence[Field]) -> str | None:
     if len(found) > 1 and found[0]:
         raise InputError(f"'{table.name}' holds several predictions, under the prefixes {listed(found)}. Keep one.")
     return found[0] if found else None
-
-
-def whole_numbers(values: Floats) -> pd.Series:
-    return pd.Series(values).astype("Int64")

@@ -13,10 +13,11 @@ from ..errors import InputError
 from ..fields.planning import MAX_BUDGETS
 from ..notes import Count, Notes
 from ..ordering import Axes, along, ranks_by
+from ..output_table import whole_numbers
 from ..progress import SILENT, Progress
 from ..reasons import spelt
 from ..threads import in_threads
-from .inputs import filled, per_pipe, whole_numbers
+from .inputs import filled, per_pipe
 from .prospects import LOOK_AHEAD, Prospects
 from .simulation import Scenario, Sections
 

@@ -14,7 +14,8 @@ from ..fields.failure import FAILURE
 from ..fields.planning import RISK_CLASSES
 from ..fields.sewer import CONDITION
 from ..notes import Count
-from .inputs import output_prefix, per_pipe, read_km, row_notes, whole_numbers
+from ..output_table import whole_numbers
+from .inputs import output_prefix, per_pipe, read_km, row_notes
 
 # Fixed, so that maps of different years compare. A value on a bound belongs to the band below it.
 PROBABILITY_BOUNDS = (0.05, 0.15, 0.35, 0.6)

@@ -11,6 +11,7 @@ from ..horizons import base_year
 from ..limits import MIN_INSPECTED_PIPES, MIN_PIPES_PER_CLASS
 from ..network import Network, NetworkFields, read_network, trait_name
 from ..notes import Count
+from ..progress import SILENT, Progress
 from .classes import Classes, infer_classes, refuse_if_reversed
 from .inspections import InspectionFields, read_records, select
 from .method import Settings
@@ -39,6 +40,7 @@ def read_dataset(
     inspection_fields: InspectionFields,
     classes: str,
     settings: Settings,
+    progress: Progress = SILENT,
 ) -> tuple[Dataset, Settings]:
     """The data, and the settings with their field names spelt as in the layer."""
     pipe_table = Table.of(pipes, "PIPES")
@@ -59,7 +61,7 @@ def read_dataset(
         inspection_fields = with_id_field(inspection_fields, network_fields, table)
     _require_ages(network_fields, inspection_fields)
 
-    network = read_network(pipe_table, network_fields)
+    network = read_network(pipe_table, network_fields, None, progress)
     unusable = {*cohorts, *initial, *rate} - set(network.values.columns)
     if unusable:
         raise InputError(
@@ -72,6 +74,7 @@ def read_dataset(
             "without it, they count as different pipes, and the figures are too good."
         )
     records = read_records(table, inspection_fields, network_fields.missing_values, network, one_layer)
+    progress.update(0.6)
     grades = table.column(inspection_fields.grade, () if classes.strip() else network_fields.missing_values)
     if not grades.filled.any():
         raise grades.error("is empty, so there is nothing to learn from. Choose the field that holds the grades.")
@@ -84,6 +87,7 @@ def read_dataset(
     records = replace(records, condition=parsed.assign(grades, network_fields.missing_values))
     sample, left_out = select(records, network, network.installed.year, len(parsed), base_year(None))
     _require_enough(sample, parsed, table.name, left_out.counts)
+    progress.update(0.8)
     sample = sample.renumbered()
 
     material = trait_name(network.traits, "material")

@@ -78,13 +78,14 @@ def prepare_outlook(
             "This model was trained without INSTALLED. Set AGE_NOW to the field with the pipes' age in YEAR."
         )
     table = Table.of(pipes, "PIPES", field_map)
-    network = read_network(table, fields, model.traits)
+    network = read_network(table, fields, model.traits, progress)
     progress.update(0.3)
     graded = None if inspections is None else Table.of(inspections, "INSPECTIONS", field_map)
     for new in (field_map or {}).values():
         if not (graded and graded.find(new)):
             table.field(new)
     records = read_all_records(model, network, table, graded)
+    progress.update(0.4)
     recorded = (
         year - read_ages(table.column(age_now, set(fields.missing_values) - {"0"}))
         if age_now
@@ -122,6 +123,7 @@ def prepare_outlook(
 
     progress.update(0.5)
     evidence = gather(records, network, installed, len(model.classes), year)
+    progress.update(0.6)
     sample, rows = evidence.sample, np.flatnonzero(live)
     standing = Pipes(
         network.pipe[rows],

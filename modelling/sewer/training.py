@@ -79,9 +79,9 @@ def train(
     progress: Progress = SILENT,
 ) -> Training:
     """Train on every usable inspection. Give None for `inspections` where the grades are on the pipes."""
-    progress.part(0, 0.08, "Checking the pipes and inspections")
+    checking = progress.part(0, 0.08, "Checking the pipes and inspections")
     dataset, settings = read_dataset(
-        pipes, inspections, network_fields, inspection_fields, classes, settings or Settings()
+        pipes, inspections, network_fields, inspection_fields, classes, settings or Settings(), checking
     )
     sample, traits = dataset.sample, dataset.network.traits
 
@@ -122,9 +122,9 @@ def compare(
     progress: Progress = SILENT,
 ) -> Comparison:
     """Validate every method on the same held-out pipes."""
-    progress.part(0, 0.04, "Checking the pipes and inspections")
+    checking = progress.part(0, 0.04, "Checking the pipes and inspections")
     dataset, settings = read_dataset(
-        pipes, inspections, network_fields, inspection_fields, classes, settings or Settings()
+        pipes, inspections, network_fields, inspection_fields, classes, settings or Settings(), checking
     )
     vote_factors(dataset.sample, settings.class_weights)
     marks = np.linspace(0.04, 1, len(METHODS) + 1)

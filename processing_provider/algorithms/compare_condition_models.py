@@ -1,6 +1,6 @@
 from ...modelling.fields.sewer import CONDITION_COMPARISON
 from .. import parameters as p
-from ..base import LEARNING, Algorithm
+from ..base import MODELS, Algorithm
 from ..run import Run
 from ..sewer_inputs import MODULES, log_dataset, read_training_inputs, training_parameters
 
@@ -15,8 +15,8 @@ class CompareConditionModels(Algorithm):
         "It saves no model."
     )
     keywords = "sewer,cctv,benchmark,validation"
-    libraries = LEARNING
-    modules = (*MODULES, "sklearn.ensemble")
+    libraries = MODELS
+    modules = MODULES
     fields = CONDITION_COMPARISON
 
     def parameters(self) -> list[p.Parameter]:
@@ -33,7 +33,7 @@ class CompareConditionModels(Algorithm):
 
         progress = run.progress
         inputs = read_training_inputs(run, "boosted", progress.part(0, 0.05))
-        comparison = compare(**inputs, progress=progress.part(0.05, 0.95))
+        comparison = run.compute(compare, **inputs, progress=progress.part(0.05, 0.95))
         log_dataset(run, comparison.dataset, comparison.cautions)
-        with run.reporting(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results")):
-            write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))
+        run.report(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results"))
+        write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))

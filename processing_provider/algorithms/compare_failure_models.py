@@ -1,6 +1,6 @@
 from ...modelling.fields.failure import FAILURE_COMPARISON
 from .. import parameters as p
-from ..base import LEARNING, Algorithm
+from ..base import MODELS, Algorithm
 from ..failure_inputs import MODULES, learning_parameters, log_dataset, read_learning_inputs
 from ..run import Run
 
@@ -14,8 +14,8 @@ class CompareFailureModels(Algorithm):
         "published protocol for the tree classifiers, which is not forward in time. It saves no model."
     )
     keywords = "water,main,break,benchmark,validation"
-    libraries = LEARNING
-    modules = (*MODULES, "sklearn.ensemble")
+    libraries = MODELS
+    modules = MODULES
     fields = FAILURE_COMPARISON
 
     def parameters(self) -> list[p.Parameter]:
@@ -32,7 +32,7 @@ class CompareFailureModels(Algorithm):
 
         progress = run.progress
         pipes, breaks, arguments = read_learning_inputs(run, "boosted", progress.part(0, 0.05))
-        comparison = compare(pipes.frame, breaks.frame, **arguments, progress=progress.part(0.05, 0.95))
+        comparison = run.compute(compare, pipes.frame, breaks.frame, **arguments, progress=progress.part(0.05, 0.95))
         log_dataset(run, comparison.data, comparison.cautions)
-        with run.reporting(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results")):
-            write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))
+        run.report(lambda: comparison_report(comparison), progress.part(0.95, 0.99, "Saving the results"))
+        write_table(run, "OUTPUT", comparison.table, self.fields, progress.part(0.99, 1))

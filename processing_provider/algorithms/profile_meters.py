@@ -1,11 +1,11 @@
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...modelling.errors import InputError
 from ...modelling.fields.meters import MAX_PROFILES, METER_NUMBERS, METERS, PACKED_FILES, PROFILE_HOURS
 from .. import parameters as p
-from ..base import MODELS, Algorithm
+from ..base import MODELS, Algorithm, import_modules
 from ..curve_store import keep_curves
 from ..meter_inputs import format_parameters, read_format, read_thresholds, threshold_parameters, unit_parameter
 from ..meter_readings import file_behind_readings, reading_rows
@@ -24,21 +24,16 @@ class ProfileMeters(Algorithm):
         "finer exports as they come, and needs only their unit. With a layer of meters, the result is a map."
     )
     keywords = "meter,ami,leak,consumption,demand,pattern,cluster"
-    libraries = MODELS | {
-        "duckdb": "duckdb",
-        "openpyxl": "openpyxl",
-        "charset_normalizer": "charset-normalizer",
-    }
+    libraries = MODELS | {"duckdb": "duckdb", "openpyxl": "openpyxl"}
     modules = (".meter_layers", "..modelling.meter_curves", "..reports.meters")
     fields = METERS
     numbers = METER_NUMBERS
 
-    def modules_for(self, run: Run) -> Sequence[str]:
-        # This is the one hook that runs on the main thread, where a layer may be asked.
+    def prepare_run(self, run: Run) -> None:
         self._readings_file = file_behind_readings(run)
         suffixes = {Path(name).suffix.lower() for name in run.files("READING_FILES")}
         readers = [name for name, kinds in PACKED_FILES.items() if suffixes & {".zip", *kinds}]
-        return [*self.modules, *(f"..modelling.meters.exports.{name}" for name in readers)]
+        import_modules(f"..modelling.meters.exports.{name}" for name in readers)
 
     def parameters(self) -> list[p.Parameter]:
         return [
@@ -106,7 +101,8 @@ class ProfileMeters(Algorithm):
         model = ProfileModel.load(run.file("MODEL")) if run.file("MODEL") else None
         meters = MeterLayer.read(run, fields, progress.part(0, 0.03)) if "METERS" in run.layers else None
 
-        result = profile_meters(
+        work = partial(
+            profile_meters,
             sources,
             given,
             meters.layer.frame if meters else None,
@@ -117,13 +113,15 @@ class ProfileMeters(Algorithm):
             run.whole("SEED"),
             progress.part(0.03, 0.9),
         )
+        # A layer's features may not be read once the run has ended.
+        result = work() if any(isinstance(source, Rows) for source in sources) else run.compute(work)
         _log(run, result)
         hours = profile_hours(result)
-        with run.reporting(lambda: meter_report(result), progress.part(0.9, 0.94, "Saving the results")):
-            write_meters(run, result, meters, progress.part(0.94, 0.99))
-            write_table(run, "OUTPUT_PROFILES", hours, PROFILE_HOURS, progress.muted())
-            if result.model and run.output_file("OUTPUT_MODEL"):
-                result.model.save(run.output_file("OUTPUT_MODEL"))
+        run.report(lambda: meter_report(result), progress.part(0.9, 0.94, "Saving the results"))
+        write_meters(run, result, meters, progress.part(0.94, 0.99))
+        write_table(run, "OUTPUT_PROFILES", hours, PROFILE_HOURS, progress.muted())
+        if result.model and run.output_file("OUTPUT_MODEL"):
+            result.model.save(run.output_file("OUTPUT_MODEL"))
         keep_curves(run, meter_curves, meter_curves.curve_arrays(result, hours))
         run.give_numbers(self.numbers, result.figures)
 

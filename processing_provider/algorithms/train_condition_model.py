@@ -1,8 +1,6 @@
-from collections.abc import Sequence
-
 from ...modelling.fields.sewer import CONDITION_SCORES
 from .. import parameters as p
-from ..base import LEARNING, Algorithm
+from ..base import MODELS, Algorithm
 from ..run import Run
 from ..sewer_inputs import MODULES, log_dataset, read_training_inputs, training_parameters
 
@@ -16,7 +14,7 @@ class TrainConditionModel(Algorithm):
         "and the report says how far to trust it. Use the model in Predict sewer condition."
     )
     keywords = "sewer,cctv,deterioration,gompitz,random forest"
-    libraries = LEARNING
+    libraries = MODELS
     modules = MODULES
     numbers = CONDITION_SCORES
 
@@ -29,9 +27,6 @@ class TrainConditionModel(Algorithm):
         )
         return [*training_parameters([method]), p.output_model(), p.report("How good the model is, and for which use.")]
 
-    def modules_for(self, run: Run) -> Sequence[str]:
-        return [*self.modules, *(["sklearn.ensemble"] if run.choice("METHOD") == "forest" else [])]
-
     def execute(self, run: Run) -> None:
         from ...modelling.sewer import train
         from ...reports.sewer import training_report
@@ -39,9 +34,9 @@ class TrainConditionModel(Algorithm):
 
         progress = run.progress
         inputs = read_training_inputs(run, run.choice("METHOD"), progress.part(0, 0.15))
-        training = train(**inputs, progress=progress.part(0.15, 0.9))
+        training = run.compute(train, **inputs, progress=progress.part(0.15, 0.9))
         log_dataset(run, training.dataset, training.cautions)
         run.inform(training_summary(training.dataset, training.validation, training.cautions))
-        with run.reporting(lambda: training_report(training), progress.part(0.9, 0.99, "Saving the model and report")):
-            training.model.save(run.output_file("OUTPUT_MODEL"))
+        run.report(lambda: training_report(training), progress.part(0.9, 0.99, "Saving the model and report"))
+        run.compute(training.model.save, run.output_file("OUTPUT_MODEL"))
         run.give_numbers(self.numbers, training.model.figures)
