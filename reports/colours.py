@@ -1,6 +1,6 @@
 """Colours shared by charts and maps. They stay apart under red-green colour blindness."""
 
-BLUE, YELLOW, RED, GREY, INK = "#3f8fc5", "#f0b429", "#b2182b", "#9aa3ab", "#26323c"
+BLUE, YELLOW, RED, GREY, GRID, INK = "#3f8fc5", "#f0b429", "#b2182b", "#9aa3ab", "#e4e8eb", "#26323c"
 SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
 _BETWEEN = {
     2: [],

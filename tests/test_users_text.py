@@ -9,7 +9,6 @@ import pytest
 from odd_town import FILE, NAME, ODD, odd_inputs
 from qgis.core import QgsProcessingFeedback, QgsRenderContext, QgsVectorLayer
 
-from pipe_outlook.reports.charts import image, label, new_chart
 from pipe_outlook.tools.headless import run
 
 
@@ -83,9 +82,3 @@ def test_styles_draw_every_feature(made):
             colours.add(renderer.symbolsForFeature(feature, context)[0].color().name())
         renderer.stopRender(context)
         assert len(colours) > 1
-
-
-def test_a_control_character_does_not_blank_a_chart():
-    axes = new_chart("", "")
-    axes.plot([0, 1], label=label("PVC\x1f\nU"))
-    ElementTree.fromstring(base64.b64decode(image(axes).partition(",")[2]))

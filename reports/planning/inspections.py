@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...modelling.planning import InspectionPlan
-from ..charts import capture_chart
+from ..charts import Axis, capture_chart
 from ..pages import number, render
 from ..tables import Table
 
@@ -48,6 +48,6 @@ def inspection_report(plan: InspectionPlan) -> str:
         plan=plan,
         summary=inspection_summary(plan),
         cautions=[],
-        chart=capture_chart(curves, "km inspected", "poor km expected", "", random) if random > 0 else None,
+        chart=capture_chart(curves, Axis("km inspected"), Axis("poor km expected"), random) if random > 0 else None,
         years=Table(["Year", "km", "Pipes", "Runs", "Poor km expected", "Oldest first", "At random"], rows),
     )

@@ -3,10 +3,8 @@
 import math
 from itertools import cycle
 
-from matplotlib.ticker import MaxNLocator
-
 from ...modelling.planning import RenewalPlan
-from ..charts import image, new_chart
+from ..charts import DASHED, DOTTED, EDGES, Axis, Mark, chart
 from ..colours import GREY, INK, SERIES
 from ..pages import number, percent, render
 from ..tables import Table
@@ -74,18 +72,14 @@ def renewal_report(plan: RenewalPlan) -> str:
 
 
 def _chart(plan: RenewalPlan) -> str:
-    sewers = plan.prospects.is_sewers
-    axes = new_chart("year", "share of length that is poor" if sewers else "breaks a year", "y" * sewers, wide=True)
-    marker = "o" if len(plan.years) < 6 else ""
-    axes.plot(plan.years, plan.scenarios[0].outcome, color=INK, linewidth=2, marker=marker, label="doing nothing")
+    dots = len(plan.years) < 6
+    marks = [Mark(plan.years, plan.scenarios[0].outcome, INK, "doing nothing", 2, dots=dots)]
     colours = cycle(colour for colour in SERIES if colour != "#000000")
     for scenario, oldest in zip(plan.scenarios[1:], plan.oldest_first[1:], strict=True):
-        colour, label = next(colours), f"{scenario.budget:,.0f} a year" if len(plan.scenarios) <= 8 else None
-        axes.plot(plan.years, scenario.outcome, color=colour, linewidth=2, marker=marker, label=label)
-        axes.plot(plan.years, oldest.outcome, color=colour, linewidth=1, linestyle="--")
+        colour, name = next(colours), f"{scenario.budget:,.0f} a year" if len(plan.scenarios) <= 8 else ""
+        marks.append(Mark(plan.years, scenario.outcome, colour, name, 2, dots=dots))
+        marks.append(Mark(plan.years, oldest.outcome, colour, width=1, dashes=DASHED))
     if plan.goal is not None:
-        axes.axhline(plan.goal, color=GREY, linestyle=":", label="goal")
-    axes.set_ylim(0, None)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    axes.ticklabel_format(axis="x", useOffset=False)
-    return image(axes, 5)
+        marks.append(Mark(EDGES, [plan.goal] * 2, GREY, "goal", dashes=DOTTED))
+    y = Axis("share of length that is poor", "percent") if plan.prospects.is_sewers else Axis("breaks a year")
+    return chart(marks, Axis("year", "whole"), y, wide=True)

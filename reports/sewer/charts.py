@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from ...modelling.arrays import Floats
 from ...modelling.network import trait_name
@@ -12,7 +11,7 @@ from ...modelling.progress import SILENT
 from ...modelling.sewer.sample import class_probabilities
 from ...modelling.sewer.training import Training
 from ...modelling.sewer.validation import HeldOut
-from ..charts import capture_chart, image, label, new_chart
+from ..charts import DASHED, DOTTED, Axis, Mark, bars, capture_chart, chart, error_bars
 from ..colours import GREY, SERIES, best_to_worst
 from .findings import Finds
 
@@ -23,23 +22,19 @@ _MIN_PIPES_PER_POINT, _PIPES_PER_CURVE = 10, 200
 def finds_chart(rankings: Mapping[str, Finds]) -> str:
     unit = next(iter(rankings.values())).unit
     curves = {name: (found.effort, found.found) for name, found in rankings.items()}
-    return capture_chart(curves, f"{unit} inspected", "poor pipes found", "")
+    return capture_chart(curves, Axis(f"{unit} inspected"), Axis("poor pipes found"))
 
 
 def calibration_chart(results: Mapping[str, HeldOut]) -> str:
-    axes = new_chart("predicted chance of poor", "inspected as poor", "xy")
-    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
+    marks = [Mark([0, 1], [0, 1], GREY, dashes=DOTTED)]
     for (name, held_out), colour in zip(results.items(), SERIES, strict=False):
         chance = held_out.worse[:, -1]
         frame = pd.DataFrame({"chance": chance, "poor": held_out.sample.worse[:, -1]})
         groups = frame.groupby(np.searchsorted(_CALIBRATION_EDGES, chance))
         enough = groups.size() >= _MIN_PIPES_PER_POINT
         means, spread = groups.mean()[enough], 1.96 * groups["poor"].sem()[enough]
-        axes.errorbar(
-            means["chance"], means["poor"], spread, color=colour, marker="o", ms=4, elinewidth=0.8, label=name
-        )
-    axes.set(xlim=(0, 1), ylim=(0, 1))
-    return image(axes)
+        marks += error_bars(means["chance"], means["poor"], spread, colour, name)
+    return chart(marks, _share("predicted chance of poor"), _share("inspected as poor"))
 
 
 def shares_by_age_chart(held_out: HeldOut, names: list[str]) -> str:
@@ -48,32 +43,34 @@ def shares_by_age_chart(held_out: HeldOut, names: list[str]) -> str:
     band = (sample.age - 1).clip(0) // step
     counts = pd.Series(band).value_counts().sort_index()
     counts = counts[counts >= min(_MIN_PIPES_PER_POINT, counts.max())]
-    axes = new_chart("", "share of pipes", "y", wide=True)
-    places = np.arange(len(counts))
-    for chances, shift, alpha in (
+    places, marks = np.arange(len(counts)), []
+    for chances, shift, fill in (
         (np.eye(len(names))[sample.condition], -0.2, 1),
         (class_probabilities(held_out.worse), 0.2, 0.6),
     ):
         shares = pd.DataFrame(chances).groupby(band).mean().loc[counts.index].to_numpy()
-        _stack(axes, places + shift, shares, names, 0.37, alpha)
+        marks += _stack(places + shift, shares, names, 0.37, fill)
     ages = [f"{index * step + (index > 0)}–{(index + 1) * step}\n{count:,}" for index, count in counts.items()]
-    axes.set_xticks(places, ages)
-    return image(axes, len(names))
+    return chart(marks, Axis(kind="whole", ticks=dict(enumerate(ages))), _share("share of pipes"), wide=True)
 
 
 def shares_by_year_chart(years: list[int], shares: Floats, names: list[str], whole: str) -> str:
-    axes = new_chart("", f"share of {whole}", "y", wide=True)
-    _stack(axes, np.arange(len(years), dtype=float), shares, names, 0.6, 1)
-    axes.set_xticks(range(len(years)), map(str, years))
-    return image(axes, len(names))
+    marks = _stack(np.arange(len(years), dtype=float), shares, names, 0.6, 1)
+    x = Axis(kind="whole", ticks=dict(enumerate(map(str, years))))
+    return chart(marks, x, _share(f"share of {whole}"), wide=True)
 
 
-def _stack(axes: Axes, places: Floats, shares: Floats, names: list[str], width: float, alpha: float) -> None:
+def _share(title: str) -> Axis:
+    return Axis(title, "percent", (0, 1))
+
+
+def _stack(places: Floats, shares: Floats, names: list[str], width: float, fill: float) -> list[Mark]:
     """Poor at the bottom, where its share can be read off the axis."""
     bottoms = 1 - shares.cumsum(axis=1)
-    for name, colour, height, bottom in zip(names, best_to_worst(len(names)), shares.T, bottoms.T, strict=True):
-        axes.bar(places, height, width, bottom, color=colour, alpha=alpha, label=name if alpha == 1 else None)
-    axes.set_ylim(0, 1)
+    return [
+        bars(places, bottom, bottom + height, width, colour, name if fill == 1 else "", fill)
+        for name, colour, height, bottom in zip(names, best_to_worst(len(names)), shares.T, bottoms.T, strict=True)
+    ]
 
 
 def ageing_chart(training: Training) -> str:
@@ -84,13 +81,12 @@ def ageing_chart(training: Training) -> str:
     counts = kinds.value_counts()
     curves_of = training.model.method.informed_by(sample.take(slice(0)), SILENT)
     ages = np.arange(0, max(sample.age.max() + 30, 100) + 1, 2)
-    axes = new_chart("age in years", "chance of poor", "y", wide=True)
+    marks = []
     for kind, colour in zip(counts.index[counts >= _MIN_PIPES_PER_POINT], SERIES, strict=False):
         rows = np.flatnonzero(kinds == kind)
         some = rows[:: -(-len(rows) // _PIPES_PER_CURVE)]
         worse = curves_of(sample.pipes.take(some)).worse(np.arange(len(some)), np.tile(ages, (len(some), 1)))
         poor, seen = worse[:, :, -1].mean(axis=0), np.searchsorted(ages, sample.age[rows].max())
-        axes.plot(ages[: seen + 1], poor[: seen + 1], color=colour, linewidth=2, label=label(str(kind)))
-        axes.plot(ages[seen:], poor[seen:], color=colour, linestyle="--", linewidth=1.2)
-    axes.set(xlim=(0, ages[-1]), ylim=(0, 1))
-    return image(axes, 4 if len(counts) > 6 else 6)
+        marks.append(Mark(ages[: seen + 1], poor[: seen + 1], colour, str(kind), 2))
+        marks.append(Mark(ages[seen:], poor[seen:], colour, width=1.2, dashes=DASHED))
+    return chart(marks, Axis("age in years", limits=(0, ages[-1])), _share("chance of poor"), wide=True)
