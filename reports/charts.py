@@ -105,7 +105,7 @@ class _Scale:
 def chart(marks: Sequence[Mark], x: Axis, y: Axis, wide: bool = False, height: float = 252) -> str:
     """The marks in the order given, as an SVG data address, under a legend of those that have names."""
     width = 662 if wide else 331
-    across = _Scale(x, [mark.x for mark in marks], 10 if x.kind == "whole" else 6)
+    across = _Scale(x, [mark.x for mark in marks], 10 if wide or x.kind == "whole" else 6)
     up = _Scale(y, [mark.y for mark in marks], 6)
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", fill=INK)
     _add(svg, "rect", width="100%", height="100%", fill="#fff")
@@ -119,14 +119,13 @@ def chart(marks: Sequence[Mark], x: Axis, y: Axis, wide: bool = False, height: f
         level = float(up.place(value, bottom, top))
         _draw(svg, Mark([left, right], [level, level], GRID, width=0.8))
         _add(svg, "text", text, x=left - 4, y=level + 3, text_anchor="end")
-    free = -math.inf
-    for value, text in sorted(across.ticks.items()):
-        half = max(map(_text_width, text.split("\n"))) / 2
-        middle = min(float(across.place(value, left, right)), width - half)
-        if middle - half >= free:
-            free = middle + half + 2
-            for row, line in enumerate(text.splitlines()):
-                _add(svg, "text", line, x=middle, y=bottom + 13 + 11 * row, text_anchor="middle")
+    labels = [(float(across.place(value, left, right)), text.split("\n")) for value, text in across.ticks.items()]
+    needed = 2 + max((_text_width(line) for _, lines in labels for line in lines), default=0)
+    spacing = max(np.diff(sorted(middle for middle, _ in labels)).min(initial=width), 1)
+    for middle, lines in labels[:: math.ceil(needed / spacing)]:
+        for row, line in enumerate(lines):
+            inside = min(middle, width - _text_width(line) / 2)
+            _add(svg, "text", line, x=inside, y=bottom + 13 + 11 * row, text_anchor="middle")
     title = {"font_size": 10, "text_anchor": "middle"}
     _add(svg, "text", x.title, x=(left + right) / 2, y=height - 5, **title)
     _add(svg, "text", y.title, x=-(top + bottom) / 2, y=11, transform="rotate(-90)", **title)
