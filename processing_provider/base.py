@@ -33,7 +33,6 @@ MODELS = TABLES | {
     "scipy": "scipy",
     "numba": "numba",
     "threadpoolctl": "threadpoolctl",
-    "matplotlib": "matplotlib",
     "jinja2": "Jinja2",
 }
 

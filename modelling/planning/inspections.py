@@ -18,9 +18,9 @@ from ..geometry import measure
 from ..horizons import base_year
 from ..notes import Count
 from ..ordering import Axes, along, ranks_by
+from ..output_table import whole_numbers
 from ..progress import SILENT, Progress
 from .inputs import filled, output_prefix, per_pipe, read_km, row_notes
-from ..output_table import whole_numbers
 from .runs import adjacency, form_runs
 from .spending import best_within
 
