@@ -14,7 +14,7 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 from ..modelling.errors import InputError, listed
 from ..modelling.sheet_layout import HEAD_ROWS, UNNAMED, encoding_of, field_names, header_row
 from . import workbook
-from .text_file import TextFile
+from .csv_table import CsvTable
 
 Rows = Iterator[tuple[int, list[Any]]]
 
@@ -23,6 +23,7 @@ _SHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _ASSUMED_ENCODINGS = {"", "UTF-8", "System", "ISO-8859-1"}
 # A dBASE file's language byte says nothing if it is empty or "ANSI".
 _NO_LANGUAGE = {0, 0x57}
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -72,18 +73,18 @@ def columns_of(layer: QgsVectorLayer) -> Columns | None:
         return None
     named = re.search(r"[?&]encoding=([^&]*)", layer.source()) if is_delimited else None
     chosen = named[1] if named else provider.encoding()
-    encoding = encoding_of(path) if chosen in _ASSUMED_ENCODINGS else chosen
+    encoding = _encoding_of_file(path) if chosen in _ASSUMED_ENCODINGS else chosen
     is_configured = (
         is_delimited or layer.isSpatial() or any(f.type() != QMetaType.Type.QString for f in provider.fields())
     )
     if not is_configured and _python_name(encoding):
-        return _of_text_file(TextFile.of(path, encoding, provider.fields().names()))
+        return _of_csv(CsvTable.of(path, encoding, provider.fields().names()))
     if _is_same(encoding, chosen or "UTF-8"):
         return _below_header(without_filter(layer))
     return _recoded(layer, encoding, has_titles=True)
 
 
-def _of_text_file(file: TextFile) -> Columns:
+def _of_csv(file: CsvTable) -> Columns:
     fields = [QgsField(name, QMetaType.Type.QString) for name in field_names(file.header, file.width)]
     remarks = [] if _is_same(file.encoding, "UTF-8") else [f"was read in the encoding {file.encoding}"]
     remarks += [f"has its field names in row {file.above}"] if file.above > 1 else []
@@ -150,6 +151,16 @@ def _of_sheet(layer: QgsVectorLayer, path: Path) -> Columns:
     return replace(columns, fields=fields, mends=mends)
 
 
+def _encoding_of_file(path: Path, start: int = 0) -> str:
+    """By its first lines, from the byte `start` on, that are not ASCII."""
+    with path.open("rb") as file:
+        file.seek(start)
+        blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
+        telling = next((block for block in blocks if not block.isascii()), b"")
+    advice = "Save it as UTF-8, or choose its encoding under Layer Properties, Source."
+    return encoding_of(telling, path.name, advice) if telling else "utf_8"
+
+
 def _encoding_of_dbf(path: Path) -> str:
     """Empty if the file declares one, or has no accents."""
     table, declaration = (path.with_suffix(end.upper() if path.suffix.isupper() else end) for end in (".dbf", ".cpg"))
@@ -157,7 +168,7 @@ def _encoding_of_dbf(path: Path) -> str:
         return ""
     with table.open("rb") as file:
         start = file.read(32)
-    return encoding_of(table, int.from_bytes(start[8:10], "little")) if start[29] in _NO_LANGUAGE else ""
+    return _encoding_of_file(table, int.from_bytes(start[8:10], "little")) if start[29] in _NO_LANGUAGE else ""
 
 
 def _python_name(encoding: str) -> str:

@@ -5,14 +5,14 @@ Features keep their ids, so the selection, filter, edits and joins of the user's
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from qgis.core import Qgis, QgsFeature, QgsField, QgsFields, QgsVectorLayer
 
-from ..modelling.errors import InputError
+from ..modelling.errors import InputError, listed
 from ..modelling.sheet_layout import field_names, only_data
-from .table_columns import Columns, cells_of, columns_of
+from .table_columns import Columns, cells_of, columns_of, text_of
 
 _NOT_PLAIN = re.compile(r"[^0-9A-Za-z]")
 
@@ -22,7 +22,8 @@ class TidyTable:
     """`renamed` leads from the names that QGIS shows to the real ones.
 
     `positions` has the place of each field among the shown ones, or None. `edited` has the shown fields that were
-    changed in each feature. With `file_suffices`, the layer adds nothing to the file.
+    changed in each feature. With `file_suffices`, the layer adds nothing to the file. `skipped` has the first
+    cell of each row that `features` has left out though it has content, by feature id.
     """
 
     name: str
@@ -32,6 +33,7 @@ class TidyTable:
     positions: list[int | None]
     edited: dict[int, set[int]]
     file_suffices: bool
+    skipped: dict[int, str] = field(default_factory=dict)
 
     @classmethod
     def behind(cls, layer: QgsVectorLayer, whole: bool = True) -> "TidyTable | None":
@@ -72,11 +74,23 @@ class TidyTable:
         else:
             below = (feature for feature in shown() if feature.id() not in self.columns.above)
             rows = ((feature, cells, feature.hasGeometry()) for feature, cells in self._mended(below))
-        for feature, cells in only_data(rows, self.columns.header, len(self.columns.fields)):
+        for feature, cells in only_data(rows, self.columns.header, len(self.columns.fields), self._skip):
             for index, mend in self.columns.mends:
                 cells[index] = mend(cells[index])
             feature.setAttributes(cells)
             yield feature
+
+    def skipped_remarks(self) -> list[str]:
+        """For the log, once the features have been read."""
+        if not self.skipped:
+            return []
+        count = f"{len(self.skipped):,} rows" if len(self.skipped) > 1 else "1 row"
+        return [
+            f"Left out of '{self.name}' as totals, units, headers or notes: {count}, {listed(self.skipped.values())}."
+        ]
+
+    def _skip(self, feature: QgsFeature, first_cell: Any) -> None:
+        self.skipped[feature.id()] = text_of(first_cell)
 
     def _mended(self, shown: Iterator[QgsFeature]) -> Iterator[tuple[QgsFeature, list[Any]]]:
         reread, passed = self.columns.reread() if self.columns.reread else None, dict[int, list[Any]]()

@@ -36,12 +36,50 @@ def test_the_rows_of_data_are_found(body, titles, footers, separator):
     rows = list(split(lines, separator))
     assert header_row(rows) == len(titles)
     below = [(row, [cell or None for cell in [*row, *[""] * 5][:5]], False) for row in rows[len(titles) + 1 :]]
-    assert [row for row, _ in only_data(below, HEADER, 5)] == body
+    assert [row for row, _ in only_data(below, HEADER, 5, lambda row, first: None)] == body
 
 
-def test_a_sparse_row_among_the_others_is_data():
-    rows = [["Mill Lane culvert", None, None], [None, "1961", None], ["S1", None, None]]
-    assert [cells for _, cells in only_data([(0, cells, False) for cells in rows], HEADER[:3], 3)] == rows
+def skipped(*lines):
+    rows, found = [[cell or None for cell in f"{line};;;;;".split(";")[:6]] for line in lines], []
+    kept = list(only_data([(0, cells, False) for cells in rows], HEADER, 6, lambda _, first: found.append(first)))
+    assert len(kept) + len(found) == len(rows)
+    return found
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["S1;1961;5", "Mill Lane culvert", ";1961", "S2"],
+        ["Sum 11;1961;5", "Sum 12;;5", "Total 3a"],
+        ["Mill Lane;1961;5", "Total Garage;1970;7"],
+        ["Quay Road;1961;5", "Mill Lane culvert"],
+        [";17;1961;5", ";18;1970"],
+        ["S1;01.02.2020;5", ";03.02.2020"],
+        ["S1;2020-02-01;5", ";2020-02-03"],
+        ["M", "N"],
+        [";;5"],
+    ],
+)
+def test_a_row_that_could_be_a_pipe_is_kept(lines):
+    assert skipped(*lines) == []
+
+
+def test_skipped_rows_are_told():
+    lines = [";[year];m", "S 1;1961;5", "Total 2025;;5", "S 2;1961;5", "Sum;;10", ";;10", "(2 rows affected)"]
+    assert skipped(*lines) == ["[year]", "Total 2025", "Sum", "10", "(2 rows affected)"]
+
+
+@pytest.mark.parametrize(
+    ("text", "separator"),
+    [
+        ('id,wkt\n1,"SRID=25832;POINT (1 2)"\n2,"SRID=25832;POINT (3 4)"', ","),
+        ("id;wkt\n1;LINESTRING (1 2,3 4,5 6)\n2;LINESTRING (1 3,3 5,5 7)", ";"),
+        ("Export, June\nlength, m;depth\n1,5;2,5\n3,5;4,5", ";"),
+        ("time;1;2\n2025-01-01;1,5;2,5\n2025-01-02;1,7;3,5", ";"),
+    ],
+)
+def test_marks_inside_cells_are_no_separator(text, separator):
+    assert separator_of(text.splitlines()) == separator
 
 
 def test_every_column_gets_a_name_of_its_own():
@@ -50,7 +88,6 @@ def test_every_column_gets_a_name_of_its_own():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize("word", ["Straße", "Grès", "Peña", "Søndergade", "Ø300", "m³"])
-def test_one_accent_far_down_settles_the_encoding(tmp_path, encoding, word):
-    text = "id;street\n" + "17;Main Street\n" * 80_000 + f"18;{word}\n"
-    (path := tmp_path / "pipes.csv").write_text(text, encoding=encoding)
-    assert path.read_text(encoding=encoding_of(path)) == text
+def test_one_accent_settles_the_encoding(encoding, word):
+    for text in (word, "id;street\n" + "17;Main Street\n" * 80_000 + f"18;{word}\n"):
+        assert text.encode(encoding).decode(encoding_of(text.encode(encoding), "")) == text

@@ -11,6 +11,7 @@ from qgis.core import QgsFeature, QgsField, QgsProcessingException, QgsProcessin
 from qgis.PyQt.QtCore import QMetaType, QUrl
 from saving import GERMAN, save_csv, save_old_shapefile, save_xlsx
 
+from pipe_outlook.processing_provider.tidy_table import TidyTable
 from pipe_outlook.tools.demo.planning import CONSEQUENCE, COST
 
 PADDED_TITLE = "Kanäle" + ";" * 16 + "\r\n" + ";" * 16 + "\r\n"
@@ -186,6 +187,24 @@ def test_numbers_stored_as_text_are_numbers_in_an_expression(few, risk, tmp_path
     path = save_csv(few.assign(a=["1,5", "n/a"] * 4, b="2"), tmp_path / "few.csv", **GERMAN)
     found = risk(path, CONSEQUENCE="if(id = '007', 5, coalesce(a, 1) + b)")
     assert (4 * found["risk"]).tolist() == [3.5, 3, 3.5, 3, 3.5, 3, 3.5, 5]
+
+
+def test_an_accent_far_down_settles_the_encoding(qgis, tmp_path):
+    (path := tmp_path / "a.csv").write_text("id;street\n" + "17;Main Street\n" * 80_000 + "18;Grès\n", "cp1252")
+    assert list(TidyTable.behind(QgsVectorLayer(str(path))).columns.reread())[-1][1] == ["18", "Grès"]
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_skipped_rows_are_counted_once_however_often_they_are_read(qgis, few, tmp_path, ending):
+    below = [["Sum 12", None, None, 4], ["Total", None, None, 40], ["Exported for the council"]]
+    frame = pd.DataFrame([*few.to_numpy().tolist(), *below], columns=few.columns)
+    layer = QgsVectorLayer({"csv": save_csv, "xlsx": save_xlsx}[ending](frame, tmp_path / f"few.{ending}"), "few")
+    table = TidyTable.behind(layer)
+    for _ in range(2):
+        assert [feature[0] for feature in table.features(layer.getFeatures)] == [*few["id"], "Sum 12"]
+    assert table.skipped_remarks() == [
+        "Left out of 'few' as totals, units, headers or notes: 2 rows, 'Total', 'Exported for the council'."
+    ]
 
 
 def test_the_log_says_how_a_file_was_read(few, risk, tmp_path):

@@ -117,6 +117,12 @@ VARIANTS = {
     "spaces": (typed(LONG.to_csv(index=False).replace(",", " , ")), {}),
     "cp1252, decimal commas": (typed(GERMAN.to_csv(index=False, sep=";", decimal=","), "cp1252"), {"unit": "m3"}),
     "utf-16": (typed(GERMAN.to_csv(index=False, sep="\t"), "utf-16"), {"unit": "m3"}),
+    "big-endian": (typed("\ufeff" + LONG.to_csv(index=False), "utf-16-be"), {}),
+    "numbers as names, decimal commas": (
+        typed("Export, June\n" + (WIDE / 1000).to_csv(sep=";", decimal=",")),
+        {"unit": "m3"},
+    ),
+    "flags with bars": (saved(LONG.assign(status="a|b|c|d|e|f")), {}),
     "thousands": (saved(LONG.assign(reading=LONG["reading"].map("{:,.1f}".format))), {}),
     "gallons": (saved(LONG.assign(reading=LONG["reading"] / 3.785411784)), {"unit": "gal_us"}),
     "day first": (saved(spelled("%d/%m/%Y %H:%M").sort_values("time")), {}),
@@ -211,7 +217,7 @@ def test_thousands_that_begin_below_the_sample_are_thousands(mark, profiled):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-8-sig"])
 def test_accents_in_ids_are_kept_also_where_they_begin_below_the_sample(encoding, profiled, tmp_path):
     name = "Reë Bâsö-Teçmôdô"
     rows = pd.concat([LONG, LONG, LONG.replace({"31": name})]).to_csv(index=False)
@@ -274,6 +280,7 @@ REFUSED = {
     "never changes": (saved(LONG.assign(reading=5)), {}, "Set VALUES"),
     "flow as register": (saved(LONG), {"unit": "l/s", "values": "register"}, "Change UNIT or VALUES"),
     "no unit": (saved(LONG), {"unit": ""}, "Set UNIT"),
+    "UTF-16 that does not say so": (typed(LONG.to_csv(index=False), "utf-16-le"), {}, "save it as UTF-8"),
     "empty": (typed(""), {}, "no readings.*is empty"),
     "header only": (typed("meter,time,reading\n"), {}, "no rows below"),
     "no times": (typed("meter,reading\na,1\nb,2\n"), {}, "Set TIME_COLUMN"),

@@ -12,8 +12,8 @@ from ...progress import Progress
 from .cells import Cells, Grid
 from .format import ExportFormat
 from .layout import Layout
-from .readings import Readings
-from .stamps import Part, StampReader, are_utc, day_comes_first, order_by_sequence, year_last_dates
+from .readings import NO_TIME, Readings
+from .stamps import Part, StampReader, are_utc, day_comes_first, offsets_in, order_by_sequence, year_last_dates
 from .text import TextFile
 from .values import NumberReader, grouping_marks
 from .vocabulary import Vocabulary
@@ -31,9 +31,10 @@ Job = Callable[[], list[Readings]]
 class Reader:
     """`utc` says whether its times are in UTC, or else on the local clock."""
 
-    def __init__(self, layout: Layout, day_first: bool, given: ExportFormat) -> None:
+    def __init__(self, layout: Layout, day_first: bool | None, given: ExportFormat) -> None:
         sheet, stamps = layout.sheet, layout.stamp_cells()
-        self.layout, self.utc = layout, given.stamps_utc or are_utc(stamps, bool(given.time_zone))
+        offsets = set() if given.stamps_utc else offsets_in(stamps)
+        self.layout, self.utc = layout, given.stamps_utc or are_utc(stamps, offsets, bool(given.time_zone))
         if self.utc and not given.time_zone:
             raise InputError(
                 f"The times in '{sheet.name}', such as '{[*stamps, ''][0]}', are in UTC, "
@@ -42,7 +43,7 @@ class Reader:
         samples = [*map(sheet.cells, layout.time), *([layout.headings] if layout.headings else [])]
         parts: list[Part] = ["date", "clock"] if len(samples) == 2 else ["stamp"]
         self._stamps = [
-            StampReader(sheet.name, sample, part, day_first, self.utc)
+            StampReader(sheet.name, sample, part, day_first, self.utc, bool(offsets))
             for sample, part in zip(samples, parts, strict=True)
         ]
         self._heading_times = self._stamps.pop().read(Cells.of(layout.headings)) if layout.headings else None
@@ -78,6 +79,7 @@ class Reader:
             value.reshape(-1, count)[grid.overlong] = np.nan
         times = [stamps.read(cells(column)) for stamps, column in zip(self._stamps, layout.time, strict=True)]
         time: Ints = sum(times[1:], times[0]) if times else np.zeros(len(grid.overlong), dtype=np.int64)
+        time[self._repeated_headers(grid, np.flatnonzero(time < 0) if times else np.arange(len(time)))] = NO_TIME
         if self._heading_times is not None:
             time = (time[:, None] + self._heading_times).ravel()
         elif count > 1:
@@ -87,6 +89,21 @@ class Reader:
             self._units.codes(units.keys(), units.texts)
         ids = None if layout.meter is None else cells(layout.meter)
         return Readings((ids.keys(), ids.texts) if ids else None, time, value, self._units.meanings[:50].tolist())
+
+    def _repeated_headers(self, grid: Grid, rows: Ints) -> Ints:
+        """Exports that were joined end to end have them among these `rows`. One with other columns is refused."""
+        header, marker = self.layout.sheet.header, [*self.layout.time, self.layout.meter][0]
+        if not len(rows) or marker is None or not header[marker]:
+            return rows[:0]
+        rows = rows[[text == header[marker] for text in grid.cells(self._columns.index(marker)).texts(rows)]]
+        for slot, column in enumerate(self._columns if len(rows) else ()):
+            for name in grid.cells(slot).texts(rows):
+                if name and name.casefold() != header[column].casefold():
+                    raise InputError(
+                        f"'{self.layout.sheet.name}' has a second header, with '{name}' where the first has "
+                        f"'{header[column]}'. Choose the exports as separate files."
+                    )
+        return rows
 
 
 def _texts_of(name: str) -> Vocabulary:
@@ -132,27 +149,32 @@ def refuse_untimed(layout: Layout, rows: int, untimed: int, progress: Progress) 
         )
 
 
-def _date_orders(layouts: list[Layout], given: ExportFormat, progress: Progress) -> list[bool]:
-    """Whether the day comes first: by a sheet's sample, else by its further dates, else by those of other sheets."""
+def _date_orders(layouts: list[Layout], given: ExportFormat, progress: Progress) -> list[bool | None]:
+    """Whether the day comes first: by a sheet's sample, else by its further dates, else by those of other sheets.
+
+    None for a sheet whose sample has no dates that need it.
+    """
     if given.date_order != "auto":
         return [given.date_order == "day_first"] * len(layouts)
-    orders, every_date = [], set()
-    for layout in layouts:
+    orders, unsettled, every_date = list[bool | None](), [], set()
+    for number, layout in enumerate(layouts):
         progress.check()
         dates = year_last_dates(layout.stamp_cells())
-        order = day_comes_first(dates, layout.sheet.name) if dates else True
-        for more in _dates_by_chunk(layout, progress) if order is None and layout.time else ():
+        order = day_comes_first(dates, layout.sheet.name)
+        for more in _dates_by_chunk(layout, progress) if dates and order is None and layout.time else ():
             dates |= more
             if (order := day_comes_first(dates, layout.sheet.name)) is not None:
                 break
         orders.append(order)
+        unsettled += [number] if dates and order is None else []
         every_date |= dates
-    if None not in orders:
-        return [bool(order) for order in orders]
-    name = layouts[orders.index(None)].sheet.name
-    shared = day_comes_first(every_date, f"{name}, with the other files,")
-    shared = order_by_sequence(every_date, name) if shared is None else shared
-    return [shared if order is None else order for order in orders]
+    if unsettled:
+        name = layouts[unsettled[0]].sheet.name
+        shared = day_comes_first(every_date, f"{name}, with the other files,")
+        shared = order_by_sequence(every_date, name) if shared is None else shared
+        for number in unsettled:
+            orders[number] = shared
+    return orders
 
 
 def _dates_by_chunk(layout: Layout, progress: Progress) -> Iterator[set[tuple[int, int, int]]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from ... import sheet_layout
 from ...errors import InputError
 from .cells import Grid, split
 from .text import KINDS, TextFile
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from .parquet import ParquetFile
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 200_000
-_SEPARATORS = ";\t|,"
 
 
 @dataclass(frozen=True)
@@ -70,12 +70,14 @@ def text_sheet(file: TextFile, remarks: list[str], separator: str = "", book: st
     if not any(map(str.strip, lines)):
         remarks.append(f"'{file.name}' is empty.")
         return []
+    if "\0" in lines[0]:
+        raise InputError(f"'{file.name}' is damaged or is no {KINDS} file. If it is text, save it as UTF-8.")
     try:
-        separator = separator or max(_SEPARATORS, key=lambda mark: _regularity(_rows(lines, mark, 60)[0]))
-        rows, line_ends = _rows(lines, separator, _SAMPLE_ROWS)
+        separator = separator or sheet_layout.separator_of(lines)
+        rows, line_ends = _rows(lines, separator)
     except csv.Error as error:
         raise InputError(f"'{file.name}' is damaged or is no {KINDS} file ({error}).") from error
-    start = _header_row(rows)
+    start = max(sheet_layout.header_row(rows, any_names=True), 0)
     body = [row for row in rows[start + 1 :] if any(row)]
     if not body:
         remarks.append(f"'{file.name}' has no rows below its header.")
@@ -86,28 +88,10 @@ def text_sheet(file: TextFile, remarks: list[str], separator: str = "", book: st
     return [Sheet(file.name, file, header, sample, separator, header_at, rows_at, book)]
 
 
-def _rows(lines: list[str], separator: str, count: int) -> tuple[list[list[str]], list[int]]:
+def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and how many lines have been read after each."""
-    reader, rows, line_ends = csv.reader(lines, delimiter=separator, skipinitialspace=True), [], []
-    for row in itertools.islice(reader, count):
+    reader, rows, line_ends = sheet_layout.split(lines, separator), [], []
+    for row in itertools.islice(reader, _SAMPLE_ROWS):
         rows.append([cell.strip() for cell in row])
         line_ends.append(reader.line_num)
     return rows, line_ends
-
-
-def _regularity(rows: list[list[str]]) -> float:
-    """The share of rows that split at all. Decimal commas split the rows too, but not the header."""
-    filled = [row for row in rows if any(row)]
-    return sum(len(row) > 1 for row in filled) / max(len(filled), 1) // 0.25
-
-
-def _header_row(rows: list[list[str]]) -> int:
-    """The first row that is as full as those of the table. Titles and notes above it are shorter."""
-    filled = [sum(map(bool, row)) for row in rows]
-    counts = sorted(count for count in filled[:200] if count) or [0]
-    usual = counts[len(counts) // 2]
-    for index, (row, count) in enumerate(zip(rows, filled, strict=True)):
-        # The corner above the times or the row numbers is often left empty.
-        if count and count + (not row[0]) >= usual:
-            return index
-    return 0

@@ -60,22 +60,31 @@ def seconds_per_unit(cells: Sequence[str]) -> float:
     return DAY if 30_000 < number < 80_000 else 1 if 6e8 < number < 4e9 else 1e-3 if 6e11 < number < 4e12 else 0
 
 
-def are_utc(cells: Sequence[str], zone_given: bool) -> bool:
+def offsets_in(cells: Sequence[str]) -> set[str]:
+    return {match["offset"] for cell in cells if (match := STAMP.match(cell)) and match["offset"]}
+
+
+def are_utc(cells: Sequence[str], offsets: set[str], zone_given: bool) -> bool:
     """Whether stamps such as these are read as UTC. An offset other than zero shows the local clock already."""
-    offsets = {match["offset"] for cell in cells if (match := STAMP.match(cell)) and match["offset"]}
     if offsets:
         return zone_given or not any(re.search("[1-9]", offset) for offset in offsets)
     return seconds_per_unit(cells) not in (0, DAY)
 
 
 class StampReader:
-    """Reads one `part` of cells such as `sample`. Their offsets are taken off if `to_utc`, and otherwise ignored."""
+    """Reads one `part` of cells such as `sample`. Their offsets are taken off if `to_utc`, and otherwise ignored.
 
-    def __init__(self, name: str, sample: Sequence[str], part: Part, day_first: bool, to_utc: bool) -> None:
+    A stamp is unreadable if its date needs a `day_first` that is None, or if it may be on another clock than the rest.
+    `zoned` says that the clock of the rest is known from their offsets.
+    """
+
+    def __init__(
+        self, name: str, sample: Sequence[str], part: Part, day_first: bool | None, to_utc: bool, zoned: bool = False
+    ) -> None:
         self._part, self._unit, self._numbers = part, seconds_per_unit(sample), NumberReader(name, "")
 
         def recipes(texts: list[str]) -> Ints:
-            found = [_recipe(text, part, day_first, to_utc) for text in texts]
+            found = [_recipe(text, part, day_first, to_utc, zoned) for text in texts]
             return np.array(found, dtype=np.int16).reshape(-1, _ZONE_SIGN + 1)
 
         problem = f"'{name}' has thousands of different texts where times should be. Check TIME_COLUMN."
@@ -97,11 +106,15 @@ class StampReader:
         return _follow(cells.data, cells.starts, codes, self._shapes.meanings, _MONTH_STARTS)
 
 
-def _recipe(text: str, part: Part, day_first: bool, to_utc: bool) -> list[int]:
+def _recipe(text: str, part: Part, day_first: bool | None, to_utc: bool, zoned: bool) -> list[int]:
     """Places count digits, not bytes, so they hold in any encoding."""
     recipe, text = [-1] * _KIND + [_UNREADABLE, 0, 0, 0], text.strip()
     match = _SHAPE.match(text) or (_CLOCK_SHAPE.fullmatch(text) if part == "clock" else None)
     if not match or len(text) > 60 or re.search(r"(?![0-9])\d", text):
+        return recipe
+    if part != "clock" and day_first is None and re.match(_YEAR_LAST, text):
+        return recipe
+    if part != "date" and match["h"] and _on_another_clock(match["offset"], to_utc, zoned):
         return recipe
 
     def place(field: int, start: int, end: int) -> None:
@@ -130,6 +143,13 @@ def _recipe(text: str, part: Part, day_first: bool, to_utc: bool) -> list[int]:
         recipe[_ZONE_SIGN] = to_utc * (-1 if match["sign"] == "-" else 1)
     recipe[_KIND] = _UNDATED if part == "clock" else _DATED
     return recipe
+
+
+def _on_another_clock(offset: str | None, to_utc: bool, zoned: bool) -> bool:
+    """Local time among stamps that are turned into UTC, or UTC among local times that have no offsets."""
+    if not offset:
+        return zoned and to_utc
+    return not (zoned or to_utc or re.search("[1-9]", offset))
 
 
 @cache

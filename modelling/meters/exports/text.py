@@ -1,8 +1,6 @@
 """A file of delimited text, plain or packed, as a stream of whole lines."""
 
 import codecs
-import locale
-import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,17 +8,15 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
-import charset_normalizer
 import numpy as np
 
 from ...errors import InputError
+from ...sheet_layout import encoding_of
 
 KINDS = "CSV, zipped CSV, Parquet or xlsx"
 CHUNK_BYTES = 1 << 21
 _LONGEST_LINE = 1 << 25
 _QUOTED_LINES = 50
-# A spreadsheet on this computer saves in its own encoding.
-_WINDOWS = _own if (_own := locale.getpreferredencoding(False)).startswith("cp125") else "cp1252"
 
 
 @contextmanager
@@ -45,10 +41,10 @@ class TextFile:
         return cls(name, lambda: path.open("rb"), path.stat().st_size)
 
     def decode(self, texts: list[bytes]) -> list[str]:
-        if not self._encoding and (telling := [text for text in texts if not text.isascii()]):
-            self._encoding = self._guess(b"\n".join(telling), ["utf_8", _WINDOWS, "cp1250"])
+        self._settle_encoding(texts)
+        encoding = "utf_8" if self._encoding in ("", "utf_16") else self._encoding
         with naming_faults(self.name):
-            return [text.decode(self._encoding or "ascii") for text in texts]
+            return [text.decode(encoding) for text in texts]
 
     def chunks(self, skip: int = 0) -> Iterator[bytes]:
         """Without the first `skip` bytes, which are whole lines."""
@@ -67,22 +63,17 @@ class TextFile:
     def _blocks(self) -> Iterator[bytes]:
         """UTF-16 comes as UTF-8. All other encodings spell separators and digits as ASCII does."""
         with naming_faults(self.name), self._opened() as file:
-            block, wide = file.read(CHUNK_BYTES), None
-            if block[:200].count(0) > len(block[:200]) // 4:
-                encoding = self._guess(block[:4096], ["utf_16", "utf_16_le" if block[0] else "utf_16_be"])
-                wide, self._encoding = codecs.getincrementaldecoder(encoding)(), "utf_8"
-            else:
-                block = block.removeprefix(codecs.BOM_UTF8)
+            self._settle_encoding([first := file.readline(CHUNK_BYTES)])
+            wide = codecs.getincrementaldecoder("utf_16")() if self._encoding == "utf_16" else None
+            block = first.removeprefix(codecs.BOM_UTF8) + file.read(CHUNK_BYTES)
             while block:
                 yield wide.decode(block).encode() if wide else block
                 block = file.read(CHUNK_BYTES)
 
-    def _guess(self, text: bytes, encodings: list[str]) -> str:
-        """The first that fits. Ids are no language, so the library's own ranking would be chance."""
-        fitting = charset_normalizer.from_bytes(text, cp_isolation=encodings, threshold=math.inf)
-        if not fitting:
-            raise InputError(f"'{self.name}' is no text file. Choose a {KINDS} file, or save it as UTF-8.")
-        return min((name for match in fitting for name in match.could_be_from_charset), key=encodings.index)
+    def _settle_encoding(self, texts: list[bytes]) -> None:
+        if not self._encoding and (telling := [text for text in texts if not text.isascii()]):
+            advice = f"Choose a {KINDS} file, or save it as UTF-8."
+            self._encoding = encoding_of(b"\n".join(telling), self.name, advice)
 
 
 def _end_of_rows(text: bytes) -> int:

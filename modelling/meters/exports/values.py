@@ -19,13 +19,15 @@ _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _ENGLISH_UNITS, _ENGLISH = ("gal_us", "gal_uk", "ft3"), re.compile(r"-?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d+)?")
 _BEFORE_LETTERS = re.compile(r"[^0-9]*[^A-Za-z]*")
 _LONGEST = 100
+_EITHER_MARK = ".,"
 
 
 class NumberReader:
-    """`grouping` has the marks that stand for thousands in a number such as 1,234."""
+    """`grouping` has the marks that stand for thousands in a number such as 1,234. Both are there only as a guess."""
 
     def __init__(self, name: str, grouping: str) -> None:
-        self._grouping = grouping
+        self._name, self._grouping = name, grouping
+        self._as_thousands, self._as_decimal = dict[str, str](), dict[str, str]()
         problem = f"'{name}' has thousands of different texts where numbers should be. Check VALUE_COLUMN."
         self._shapes = Vocabulary(lambda texts: np.array([self._divisor(text) for text in texts]), problem)
 
@@ -51,7 +53,20 @@ class NumberReader:
         number = _parsed(texts, "", "")[0]
         if not 1e-150 < abs(number) < 1e150:
             return np.nan
+        if self._grouping == _EITHER_MARK:
+            self._check_guess(text, bool(doubtful), number)
         return math.copysign(10.0 ** round(math.log10(int(re.sub("[^0-9]", "", ones)) / abs(number))), number)
+
+    def _check_guess(self, text: str, doubtful: bool, number: float) -> None:
+        mark = max(".,", key=text.rfind)
+        if doubtful or (mark in text and number % 1):
+            (self._as_thousands if doubtful else self._as_decimal)[mark] = text
+        if mark in self._as_thousands and mark in self._as_decimal:
+            raise InputError(
+                f"'{self._name}' begins with whole numbers, and later has both '{self._as_decimal[mark]}' and "
+                f"'{self._as_thousands[mark]}', where the mark could stand for decimals or for thousands. "
+                "Export it with decimals in every value."
+            )
 
 
 def _parsed(texts: Sequence[str], table: str, name: str) -> Floats:
@@ -70,7 +85,7 @@ def grouping_marks(sheet: Sheet, columns: Sequence[int], unit: str) -> str:
         return ","
     if not marked:
         # Whole litres may just not have reached a thousand.
-        return ".," if unit == "l" and cells else ""
+        return _EITHER_MARK if unit == "l" and cells else ""
     doubtful = [match for cell in marked if (match := _MAYBE_THOUSANDS.fullmatch(cell))]
     if unit == "l" and len(doubtful) == len(cells):
         raise InputError(

@@ -17,7 +17,7 @@ _LONGEST_CELL = 1 << 24
 
 
 @dataclass(frozen=True)
-class TextFile:
+class CsvTable:
     """`above` counts the rows down to the header, and `first_id` is QGIS's feature id for the first row below it."""
 
     path: Path
@@ -31,7 +31,7 @@ class TextFile:
     estimated_rows: int
 
     @classmethod
-    def of(cls, path: Path, encoding: str, shown_names: Sequence[str]) -> "TextFile":
+    def of(cls, path: Path, encoding: str, shown_names: Sequence[str]) -> "CsvTable":
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         with _opened(path, encoding) as file:
             lines = list(islice(file, HEAD_ROWS))
