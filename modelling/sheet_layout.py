@@ -176,10 +176,13 @@ def _may_be_footer(filled: list[Any], cells: list[Any], above: list[Any]) -> boo
         return False
     at = cells.index(filled[0])
     if len(filled) == 1 and len(str(filled[0]).split()) > 2:
-        return not (isinstance(above[at], str) and _is_alike(filled[0], above[at]))
+        return not (isinstance(above[at], str) and _is_alike(str(filled[0]), above[at]))
     return any(cell is not None for cell in above[:at]) and all(_AMOUNT.fullmatch(str(cell)) for cell in filled)
 
 
-def _is_alike(text: Any, other: str) -> bool:
-    """As two names or ids of several words are, which have no punctuation that the other lacks."""
-    return len(other.split()) > 1 and set(re.findall(r"[():©*]|\.$", str(text))) <= set(other)
+def _is_alike(text: str, other: str) -> bool:
+    """As two names of several words are, or two ids of about as many. Neither has the punctuation of a note."""
+    words, numbered = len(other.split()), any(map(str.isdigit, other))
+    if words < 2 or not set(re.findall(r"[():©*]|\.$", text)) <= set(other):
+        return False
+    return numbered == any(map(str.isdigit, text)) and (not numbered or len(text.split()) <= words + 1)
