@@ -8,14 +8,17 @@ from .arrays import Floats, Ints
 from .ordering import along
 
 
-class Nearest:
-    """Of places that coincide only the first `count` can be found, as a tree would search all of them every time."""
+def uncrowded(places: Floats, most: int) -> Ints:
+    """The rows but those past the first `most` at one place, all of which a tree would search every time."""
+    spots = pd.factorize(along(places))[0]
+    crowded = np.flatnonzero(np.bincount(spots)[spots] > most)
+    surplus = crowded[pd.Series(crowded).groupby(spots[crowded]).cumcount().to_numpy() >= most]
+    return np.delete(np.arange(len(places)), surplus)
 
+
+class Nearest:
     def __init__(self, places: Floats, count: int) -> None:
-        spots = pd.factorize(along(places))[0]
-        crowded = np.flatnonzero(np.bincount(spots)[spots] > count)
-        surplus = crowded[pd.Series(crowded).groupby(spots[crowded]).cumcount().to_numpy() >= count]
-        self._rows = np.delete(np.arange(len(places) + 1), surplus)
+        self._rows = np.append(uncrowded(places, count), len(places))
         self._tree, self._count = KDTree(places[self._rows[:-1]], balanced_tree=False), count
 
     def to(self, centres: Floats) -> Ints:

@@ -7,6 +7,8 @@ import numpy as np
 from .arrays import Flags, Texts
 
 EXAMPLES = 5
+# The planning tools look for this in a prediction's notes.
+COPY = "repeats another row's pipe, and is left out of totals"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from osgeo import gdal, gdal_array, ogr  # noqa: F401 (the stream would import g
 
 from ..modelling.arrays import Ints, Texts
 from ..modelling.errors import InputError
-from .geopackage import StoredTable
+from .geopackage import StoredTable, quoted
+
+_DATES = (ogr.OFTDate, ogr.OFTDateTime)
 
 
 class Coded(NamedTuple):
@@ -28,8 +30,15 @@ def stored_batches(
             layer = dataset.GetLayerByName(stored.name)
             unwanted = [field.GetName() for field in layer.schema if field.GetName() not in names]
             layer.SetIgnoredFields(unwanted if with_geometry else [*unwanted, "OGR_GEOMETRY"])
-            # Times stay as written, and are not moved to UTC.
-            with layer.GetArrowStreamAsNumPy(["TIMEZONE=unknown"]) as stream:
+            # Without a filter, GDAL trusts the stored count of rows, and repeats some where that is stale.
+            layer.SetAttributeFilter(f"{quoted(stored.key)} >= {np.iinfo(np.int64).min + 1}")
+            # GDAL's fastest way reads a blank date as 1970.
+            has_dates = any(field.GetType() in _DATES and not field.IsIgnored() for field in layer.schema)
+            with (
+                gdal.config_option("OGR_GPKG_STREAM_BASE_IMPL", "YES" if has_dates else "NO"),
+                # Times stay as written, and are not moved to UTC.
+                layer.GetArrowStreamAsNumPy(["TIMEZONE=unknown"]) as stream,
+            ):
                 for batch in stream:
                     wkb = batch[stored.geometry].tolist() if with_geometry else []
                     yield batch[stored.key].copy(), [_column(batch[name]) for name in names], wkb

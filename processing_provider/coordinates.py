@@ -57,6 +57,8 @@ def located(source: "Source", ground: "Source | None", context: QgsProcessingCon
     """The source with the geometry and CRS that can be told for certain. `ground` is a layer that it should lie on."""
     if not source.has_geometry and source.tidy:
         source = _with_wkt(source, source.tidy.columns.head)
+    if source.stored and source.has_geometry:
+        source = _with_true_extent(source)
     if ground and ground.has_geometry and not source.crs.isValid():
         source = _laid_on(source, ground.unfiltered or ground, context)
     if not source.has_geometry or source.crs.isValid() or (ground and not ground.crs.isValid()):
@@ -80,6 +82,21 @@ def require_metres(source: "Source") -> None:
 
 def sample_of(source: "Source") -> list[QgsFeature]:
     return list(islice(source.iterate(QgsFeatureRequest().setLimit(_SAMPLE)), _SAMPLE))
+
+
+def _with_true_extent(source: "Source") -> "Source":
+    """A GeoPackage's extent is only what its writer noted. Where that is far off, a sample's serves."""
+    shapes = [feature.geometry() for feature in sample_of(source) if not feature.geometry().isEmpty()]
+    if not shapes or any(source.extent.intersects(shape.boundingBox()) for shape in shapes):
+        return source
+    return replace(source, extent=_extent_of(shapes))
+
+
+def _extent_of(shapes: list[QgsGeometry]) -> QgsRectangle:
+    extent = shapes[0].boundingBox()
+    for shape in shapes:
+        extent.combineExtentWith(shape.boundingBox())
+    return extent
 
 
 def _with_wkt(source: "Source", head: list[list[str]]) -> "Source":
@@ -113,11 +130,9 @@ def _drawn(source: "Source", draw: Draw, sample: list[QgsFeature]) -> "Source":
     shapes = [shape for shape in map(draw, sample) if not shape.isEmpty()]
     if not shapes:
         return source
-    kind, extent = shapes[0].wkbType(), shapes[0].boundingBox()
-    for shape in shapes:
-        kind = QgsWkbTypes.multiType(kind) if shape.isMultipart() else kind
-        extent.combineExtentWith(shape.boundingBox())
-    return replace(source, wkb_type=kind, extent=extent, draw=draw, stored=None)
+    kind = shapes[0].wkbType()
+    kind = QgsWkbTypes.multiType(kind) if any(shape.isMultipart() for shape in shapes) else kind
+    return replace(source, wkb_type=kind, extent=_extent_of(shapes), draw=draw, stored=None)
 
 
 def _laid_on(source: "Source", ground: "Source", context: QgsProcessingContext) -> "Source":

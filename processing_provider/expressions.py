@@ -1,7 +1,5 @@
 """A number for each feature, from a QGIS expression."""
 
-import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,16 +12,16 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsProcessingContext,
 )
-from qgis.PyQt.QtCore import QMetaType
 
 from ..modelling.arrays import Floats
-from ..modelling.columns import Table, looks_numeric, read_numbers
+from ..modelling.columns import Table, read_numbers
 from ..modelling.errors import InputError, listed
 from ..modelling.progress import Progress
 from .compat import nearest_ignores_distance
-from .frames import Layer, in_batches, plain_values, read_layer
+from .frames import Layer, in_batches, plain_values
 from .run import Run
 from .sources import Source
+from .text_numbers import numbers_stored_as_text
 
 _SCALE_TOLERANCE = 0.003
 _IN_LAYER_UNITS = {"length", "length3D", "distance", "buffer", "area", "perimeter", "overlay_nearest"}
@@ -50,7 +48,7 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
     ruler.setSourceCrs(source.crs, run.context.transformContext())
     if not _in_true_metres(source, run.context):
         ruler.setEllipsoid("EPSG:7030")
-        if measures := sorted(expression.referencedFunctions() & _IN_LAYER_UNITS):
+        if expression.needsGeometry() and (measures := sorted(expression.referencedFunctions() & _IN_LAYER_UNITS)):
             raise InputError(
                 f"{name} uses {listed(measures)}, which would measure in the units of {source.crs.authid()}, and those "
                 "are no true metres. Use $length, or a field from Add surroundings, or reproject the layer."
@@ -66,7 +64,7 @@ def evaluate(run: Run, name: str, layer: Layer, progress: Progress) -> Floats | 
     if not expression.needsGeometry():
         request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     request.setSubsetOfAttributes(columns, source.fields)
-    numbers = _numbers_stored_as_text(run, source, columns, progress.muted())
+    numbers = numbers_stored_as_text(expression, source, run.context, progress.muted())
     ids, values = list[int](), list[Any]()
     for batch in in_batches(source.iterate(request)):
         results = []
@@ -93,21 +91,3 @@ def _in_true_metres(source: Source, context: QgsProcessingContext) -> bool:
     to_metres, centre = QgsCoordinateTransform(source.crs, metric, context.transformContext()), source.body().center()
     start, *ends = (to_metres.transform(centre.x() + x, centre.y() + y) for x, y in ((0, 0), (100, 0), (0, 100)))
     return all(abs(start.distance(end) / 100 - 1) < _SCALE_TOLERANCE for end in ends)
-
-
-def _numbers_stored_as_text(
-    run: Run, source: Source, names: Iterable[str], progress: Progress
-) -> dict[int, dict[int, float]]:
-    """By field index and feature id. To QGIS, '3' + '2' is '32', and '1,5' is no number."""
-    indices = [index for index in map(source.fields.lookupField, names) if index >= 0]
-    texts = {source.fields.at(i).name(): i for i in indices if source.fields.at(i).type() == QMetaType.Type.QString}
-    if not texts:
-        return {}
-    table, numbers = Table.of(read_layer(source, texts, run.context, progress).frame, source.name), {}
-    for name, index in texts.items():
-        column = table.column(name)
-        # Codes such as 0017 or 3A are compared as text.
-        is_code = any(re.fullmatch(r"0\d+|\d+[A-Z]", str(value)) for value in column.values)
-        if len(column.values) and not is_code and looks_numeric(column):
-            numbers[index] = pd.Series(read_numbers(column), table.frame.index).dropna().to_dict()
-    return numbers

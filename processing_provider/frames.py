@@ -93,6 +93,9 @@ def read_layer(
         data[GEOMETRY] = pd.Series(np.concatenate(shapes), dtype=object)
     frame = pd.DataFrame(data, index=pd.RangeIndex(done), copy=False)
     frame.index = pd.Index(np.concatenate(ids))
+    if source.stored and not frame.index.is_monotonic_increasing:
+        # SQLite may have gone by an index of the fields.
+        frame = frame.sort_index()
     frame.attrs.update(name=source.name, fields=all_names)
     return Layer(source, frame, kept)
 

@@ -1,7 +1,6 @@
 """One run of an algorithm: its layers, its outputs, its log and its results."""
 
 import math
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -26,8 +25,6 @@ from .values import ParameterValues
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-# matplotlib is not made for two threads at once.
-_DRAWING = threading.Lock()
 
 
 class Run(ParameterValues):
@@ -71,6 +68,7 @@ class Run(ParameterValues):
         try:
             self.outputs.refuse_blocked(self.destinations.values())
             yield
+            self.warn(line for layer in self.layers.values() if layer.tidy for line in layer.tidy.skipped_remarks())
             # A tool without outputs has changed its layer by now, so it is too late to cancel.
             if self.algorithm.destinationParameterDefinitions():
                 self.progress.check()
@@ -105,13 +103,9 @@ class Run(ParameterValues):
     def report(self, write_html: Callable[[], str], progress: Progress) -> None:
         """`write_html` is a call for `compute`."""
 
-        def draw() -> str:
-            with _DRAWING:
-                return write_html()
-
         if draft := self.output_file("REPORT"):
             with writing(Path(draft)):
-                Path(draft).write_text(self.compute(draw), encoding="utf-8")
+                Path(draft).write_text(self.compute(write_html), encoding="utf-8")
         progress.update(1)
 
     def give_numbers(self, numbers: Iterable[Field], values: Mapping[str, float]) -> None:

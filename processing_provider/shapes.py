@@ -20,9 +20,12 @@ def shapes_of(wkb: list[bytes | None], transform: QgsCoordinateTransform | None)
         wkb = [data and _simplified(data) for data in wkb]
     with np.errstate(invalid="ignore"):
         shapes = shapely.from_wkb(np.array(wkb, dtype=object), on_invalid="ignore")
-    if transform is None or not shapely.count_coordinates(shapes):
-        return shapes
-    return shapely.transform(shapes, lambda points: _moved(points, transform))
+    # 0, 0 is how a missing place is often stored.
+    shapes[~shapely.bounds(shapes).any(axis=1)] = None
+    if transform is not None and shapely.count_coordinates(shapes):
+        shapes = shapely.transform(shapes, lambda points: _moved(points, transform))
+        shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = None
+    return shapes
 
 
 def geometry_of(wkb: bytes) -> QgsGeometry:

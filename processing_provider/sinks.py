@@ -1,5 +1,6 @@
 """From results to layers. Each is written as a draft, which the run saves in the end."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -149,14 +150,20 @@ def qgs_fields(each: Iterable[QgsField]) -> QgsFields:
 
 
 def key_options(layer: Layer, fields: QgsFields) -> list[str]:
-    """A GeoPackage makes a field named fid its key. If that would lose or reorder rows, the key gets another name."""
+    """A GeoPackage calls its geometry geom, and makes a field named fid its key.
+
+    Each gets another name where it would clash with a field, or lose or reorder rows.
+    """
     names = [name.casefold() for name in fields.names()]
-    if "fid" not in names:
-        return []
-    values = layer.frame.get(fields.names()[names.index("fid")])
-    if values is not None and values.dtype.kind == "i" and (values.diff().iloc[1:] > 0).all() and not values.hasnans:
-        return []
-    return ["FID=" + next(name for number in range(1, len(names) + 2) if (name := f"fid_{number}") not in names)]
+    taken = {"GEOMETRY_NAME": "geom"} if "geom" in names else {}
+    if "fid" in names:
+        values = layer.frame.get(fields.names()[names.index("fid")])
+        if values is None or values.dtype.kind != "i" or values.hasnans or not (values.diff().iloc[1:] > 0).all():
+            taken["FID"] = "fid"
+    return [
+        f"{option}=" + next(name for number in itertools.count(1) if (name := f"{stem}_{number}") not in names)
+        for option, stem in taken.items()
+    ]
 
 
 def rows_of(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:

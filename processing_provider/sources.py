@@ -165,14 +165,18 @@ class Source:
             return self.crs
         self.require_fitting_crs()
         to_globe = QgsCoordinateTransform(self.crs, QgsCoordinateReferenceSystem(GLOBE), context.transformContext())
-        if not to_globe.isValid() and self.crs.mapUnits() == Qgis.DistanceUnit.Meters:
-            # A local grid, which is tied to no place on Earth.
+        if not to_globe.isValid():
+            if self.crs.mapUnits() != Qgis.DistanceUnit.Meters:
+                raise InputError(
+                    f"'{self.name}' is in a local grid that is tied to no place on Earth and is not in metres. "
+                    "Assign it its true CRS, or scale it to metres with Affine transform and remove the CRS."
+                )
             return self.crs
         try:
             place = to_globe.transform(self.body().center())
         except QgsCsException:
             raise self.misplaced() from None
-        if not to_globe.isValid() or abs(place.y()) > 90 or abs(place.x()) > 360:
+        if abs(place.y()) > 90 or abs(place.x()) > 360:
             raise self.misplaced()
         zone = int((place.x() + 180) % 360 // 6) + 1
         return QgsCoordinateReferenceSystem(f"EPSG:{(32600 if place.y() >= 0 else 32700) + zone}")

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..installation import estimate_years
 from ..limits import MAX_AGE
 from ..network import Network, NetworkFields, Trait, read_network, trait_name
+from ..notes import COPY
 from ..ordering import Axes, Digests, along, digest, ranks_by, uniform
 from ..progress import SILENT, Progress
 from .linking import ELSEWHERE, PREDECESSOR, TOO_FAR, UNLISTED, USED, Log, read_log
@@ -67,7 +68,7 @@ class Lives:
 class Dataset:
     """`life` and `year` are those of each break that is used. `current` are the lives to forecast, in row order.
 
-    `original` is the row that stands for each row: its own, unless it is a copy of another.
+    `original` is the row that stands for each row: its own, unless it is a copy in service.
     """
 
     network: Network
@@ -170,7 +171,7 @@ def read_dataset(
     network.notes.add(lives.is_lined[last_life] & ~retired & ~unborn, "lined, so it starts afresh")
     network.notes.add((network.retired.year > now) & ~unborn, "forecast as if it stayed, though it is to be retired")
     network.notes.add(network.blank, "no forecast, as the row is empty")
-    network.notes.add(copied, "a copy of another feature, so it has that one's results and is counted once")
+    network.notes.add(copied, COPY)
     current = last_life[~retired & ~unborn]
     if not (laid[~retired] <= records.last).any():
         raise InputError(f"No pipe of '{network.name}' is in service in {records.last}. Check INSTALLED and RETIRED.")
@@ -196,7 +197,7 @@ def read_dataset(
         life,
         time.astype(int),
         current,
-        original,
+        np.where(retired, np.arange(len(network)), original),
         remarks,
     )
 
@@ -209,10 +210,11 @@ def _order_of(network: Network, centres: Floats) -> Ints:
 
 
 def _originals(network: Network, order: Ints) -> Ints:
-    """A join can repeat a feature. The copies are one pipe in one place, and the first in order stands for them."""
+    """A join can repeat a feature. The copies are one pipe in one place, and the latest state stands for them."""
     original = np.arange(len(network))
     shared = np.flatnonzero((np.bincount(network.pipe)[network.pipe] > 1) & ~np.isnan(network.centres[:, 0]))
-    shared = shared[np.argsort(order[shared])]
+    retired, lined = network.retired.year[shared], network.lined.year[shared]
+    shared = shared[np.lexsort((order[shared], -np.nan_to_num(lined), -np.nan_to_num(retired, nan=np.inf)))]
     place = digest(network.pipe[shared], *network.centres[shared].T, network.lengths[shared])
     original[shared] = pd.Series(shared).groupby(place).transform("first")
     return original

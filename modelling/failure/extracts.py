@@ -11,10 +11,13 @@ _LEAST_BREAKS = 20
 _ON_THE_PIPE = 3.0
 
 
-def is_extract(by_id: Floats, by_place: Floats, reach: float) -> bool:
-    """From the distances of the breaks that were linked by id, and of the rest, with NaN for those out of reach."""
+def is_extract(by_id: Floats, by_place: Floats, named: Flags, reach: float) -> bool:
+    """From the distances of the breaks that were linked by id, and of the rest, with NaN for those out of reach.
+
+    Only the `named` ones were placed as the first were. A break without an id may be placed by its address.
+    """
     usual = np.clip(np.quantile(by_id, 0.9), _ON_THE_PIPE, reach) if len(by_id) >= _LEAST_BREAKS else reach
-    away = np.count_nonzero(~(by_place <= usual))
+    away = np.count_nonzero(~(by_place <= np.where(named, usual, reach)))
     return bool(away >= max(_AWAY_SHARE * (len(by_id) + len(by_place)), _LEAST_BREAKS))
 
 

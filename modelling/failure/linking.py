@@ -118,7 +118,8 @@ def _link(
     row[lost & placed], distance[lost & placed] = search.by_place(np.flatnonzero(lost & placed), fields.max_distance)
     other_pipe = lost & named & (row >= 0) & (time >= search.laid[row]) & _differs(was, network, row)
     elsewhere = np.zeros(len(table), dtype=bool)
-    if is_extract(by_id, distance[lost & placed & logged], fields.max_distance):
+    strays = lost & placed & logged
+    if is_extract(by_id, distance[strays], named[strays], fields.max_distance):
         # Unless the log numbers the pipes in another way, an id that the layer lacks is then another pipe's.
         if np.count_nonzero(~lost & logged) > np.count_nonzero(named & logged & (distance <= 1)):
             other_pipe = lost & named

@@ -12,7 +12,7 @@ from ..fields import Field
 from ..fields.ownership import prefixes
 from ..geometry import measure
 from ..lengths import read_metres
-from ..notes import Notes
+from ..notes import COPY, Notes
 
 
 def row_notes(table: Table) -> Notes:
@@ -41,6 +41,19 @@ def filled(values: Floats, needed: Flags, notes: Notes, name: str) -> Floats:
     """With the median in the gaps."""
     notes.add(needed & np.isnan(values), f"{name} is empty, so the median was used")
     return np.nan_to_num(values, nan=float(np.nanmedian(values)))
+
+
+def copies(table: Table) -> Flags:
+    """The rows that a prediction found to repeat another's pipe."""
+    found = np.zeros(len(table), dtype=bool)
+    for name in filter(is_prediction_note, map(str, table.frame.columns)):
+        column = table.column(name)
+        found |= column.spread(np.array([COPY in str(note) for note in column.values], dtype=bool), False)
+    return found
+
+
+def is_prediction_note(name: str) -> bool:
+    return name.casefold().endswith(("cond_note", "fail_note"))
 
 
 def output_prefix(table: Table, declared: Sequence[Field]) -> str | None:

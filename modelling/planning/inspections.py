@@ -16,11 +16,11 @@ from ..fields.planning import MAX_PLAN_YEARS
 from ..fields.sewer import CONDITION
 from ..geometry import measure
 from ..horizons import base_year
-from ..notes import Count
+from ..notes import COPY, Count
 from ..ordering import Axes, along, ranks_by
 from ..output_table import whole_numbers
 from ..progress import SILENT, Progress
-from .inputs import filled, output_prefix, per_pipe, read_km, row_notes
+from .inputs import copies, filled, output_prefix, per_pipe, read_km, row_notes
 from .runs import adjacency, form_runs
 from .spending import best_within
 
@@ -87,6 +87,7 @@ def plan_inspections(
         raise InputError(f"The features of '{table.name}' are no lines. Set LENGTH to the field with their length.")
     first = base_year(start_year or int(np.nanmax(predicted.base_year)))
     notes.add_first(np.isnan(predicted.chances[:, 0]), "left out, as it has no forecast")
+    notes.add_first(copies(table), COPY)
     notes.add_first(predicted.known_poor, "left out, as it is known to be poor")
     due = np.nan_to_num(predicted.last_inspected + fresh_years)
     notes.add_first(due >= first + years, "left out, as it was inspected lately")

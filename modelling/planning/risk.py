@@ -13,9 +13,9 @@ from ..errors import InputError
 from ..fields.failure import FAILURE
 from ..fields.planning import RISK_CLASSES
 from ..fields.sewer import CONDITION
-from ..notes import Count
+from ..notes import COPY, Count
 from ..output_table import whole_numbers
-from .inputs import output_prefix, per_pipe, read_km, row_notes
+from .inputs import copies, output_prefix, per_pipe, read_km, row_notes
 
 # Fixed, so that maps of different years compare. A value on a bound belongs to the band below it.
 PROBABILITY_BOUNDS = (0.05, 0.15, 0.35, 0.6)
@@ -84,6 +84,7 @@ def score_risk(
 
     notes.add(np.isnan(chance), f"no risk, as {column.name} is empty")
     notes.add(np.isnan(harm), "no risk, as the consequence is empty")
+    notes.add(copies(table), COPY)
     lof, cof = _band(chance, by_chance), _band(harm, by_harm)
     bands = {"risk_lof": whole_numbers(lof), "risk_cof": whole_numbers(cof), "risk_class": classes(lof * cof)}
     scored = pd.DataFrame({"risk": chance * harm, **bands, "risk_note": pd.Series(notes.texts(), dtype=object)})

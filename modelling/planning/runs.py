@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints
 from ..geometry import in_metres
+from ..nearest import uncrowded
 from ..progress import Progress
 from ..threads import chunks
 
@@ -22,7 +23,8 @@ def adjacency(pipes: pd.DataFrame, turn: Ints, progress: Progress) -> csr_array:
     points, owners = shapely.get_coordinates(shapes, return_index=True)
     are_lines = bool((shapely.get_dimensions(shapes) == 1).any())
     is_end = (np.diff(owners, prepend=-1) != 0) | (np.diff(owners, append=-1) != 0)
-    usable = is_end & np.isfinite(points).all(axis=1)
+    usable = np.flatnonzero(is_end & np.isfinite(points).all(axis=1))
+    usable = usable[uncrowded(points[usable], _MOST_AT_ONE_PLACE)]
     points, owners = points[usable], order[owners[usable]]
     reach = _END_GAP if are_lines else _POINT_GAP
     progress.check()

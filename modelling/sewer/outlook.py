@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..installation import estimate_years
 from ..limits import MAX_AGE
 from ..network import Network, read_network
-from ..notes import Count
+from ..notes import COPY, Count
 from ..progress import Progress
 from ..reasons import spelt
 from .evidence import first_graded, gather, read_all_records
@@ -145,7 +145,7 @@ def prepare_outlook(
     )
     original = _originals(standing, network.lengths[rows], age)
     copies = rows[original != np.arange(len(rows))]
-    notes.add(np.isin(np.arange(len(network)), copies), "repeats another row's pipe, and is left out of totals")
+    notes.add(np.isin(np.arange(len(network)), copies), COPY)
     return Outlook(
         original=original,
         model=model,

@@ -46,6 +46,7 @@ class PlanInspections(Algorithm):
 
     def execute(self, run: Run) -> None:
         from ...modelling.planning import plan_inspections
+        from ...modelling.planning.inputs import is_prediction_note
         from ...reports.planning.inspections import inspection_report, inspection_summary
         from ..expressions import evaluate
         from ..field_clash import fields_to_keep
@@ -62,7 +63,14 @@ class PlanInspections(Algorithm):
         ]
         names = [name for name in present if any(field.matches(name, prefix) for field, prefix in numeric)]
         reading, crs = progress.part(0, 0.25, "Reading the pipes"), source.metric_crs(run.context)
-        pipes = read_layer(source, [*names, run.text("LENGTH")], run.context, reading, crs, keep_features=True)
+        pipes = read_layer(
+            source,
+            [*names, *filter(is_prediction_note, present), run.text("LENGTH")],
+            run.context,
+            reading,
+            crs,
+            keep_features=True,
+        )
         plan = run.compute(
             plan_inspections,
             pipes.frame,

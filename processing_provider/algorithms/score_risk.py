@@ -58,6 +58,7 @@ class ScoreRisk(Algorithm):
 
     def execute(self, run: Run) -> None:
         from ...modelling.planning import score_risk
+        from ...modelling.planning.inputs import is_prediction_note
         from ...reports.planning import risk_report
         from ..expressions import evaluate
         from ..field_clash import fields_to_keep
@@ -67,10 +68,12 @@ class ScoreRisk(Algorithm):
         progress, source = run.progress, run.layers["INPUT"]
         kept = fields_to_keep(run, "OUTPUT", "INPUT", RISK)
         predicted = [name for name in source.fields.names() if name.casefold().endswith(("p_poor", "fail_rate"))]
-        names, reading = (
-            [*predicted, run.text("LIKELIHOOD"), run.text("LENGTH")],
-            progress.part(0, 0.25, "Reading the pipes"),
-        )
+        names = [
+            *predicted,
+            *filter(is_prediction_note, source.fields.names()),
+            *map(run.text, ("LIKELIHOOD", "LENGTH")),
+        ]
+        reading = progress.part(0, 0.25, "Reading the pipes")
         pipes = read_layer(source, names, run.context, reading, source.metric_crs(run.context), keep_features=True)
         consequence = evaluate(run, "CONSEQUENCE", pipes, progress.part(0.25, 0.6, "Working out the consequence"))
         if consequence is None:

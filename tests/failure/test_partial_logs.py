@@ -12,6 +12,7 @@ from pipe_outlook.modelling import failure
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.failure.dataset import read_dataset
 from pipe_outlook.modelling.failure.linking import ELSEWHERE
+from pipe_outlook.modelling.planning import score_risk
 from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.headless import run
 
@@ -93,7 +94,7 @@ def test_features_repeated_by_a_join_count_once():
     np.testing.assert_array_equal(rates[len(mains) :], rates[: len(mains) : 2])
     assert (rates[: len(mains)] / clean.table["fail_rate"]).dropna().between(0.9, 1.1).mean() > 0.95
     assert found.numbers["expected_breaks"] == pytest.approx(clean.numbers["expected_breaks"], rel=0.01)
-    assert found.table["fail_note"].str.contains("a copy").sum() == len(mains) // 2
+    assert found.table["fail_note"].str.contains("repeats another row").sum() == len(mains) // 2
 
 
 def test_the_breaks_own_number_is_not_taken_for_the_pipes():
@@ -113,3 +114,28 @@ def test_empty_rows_change_no_forecast():
     clean, found = (failure.predict(pipes, town().breaks, *TOWN_FIELDS) for pipes in (mains, padded))
     assert found.table["fail_rate"][len(mains) :].isna().all()
     assert found.numbers["expected_breaks"] == pytest.approx(clean.numbers["expected_breaks"], rel=0.01)
+
+
+def test_a_retired_row_of_the_same_pipe_costs_it_no_forecast():
+    mains, breaks = town().mains, town().breaks
+    old = mains[mains["retired"].isna() & mains["installed"].between(1900, 2000)][:200]
+    table = failure.predict(pd.concat([mains, old.assign(retired=2015)], ignore_index=True), breaks, *TOWN_FIELDS).table
+    assert table["fail_rate"][old.index].notna().all()
+    assert table["fail_rate"][len(mains) :].isna().all()
+
+
+def test_copies_add_nothing_to_the_length_at_risk():
+    mains = pd.concat([town().mains, town().mains[::2]], ignore_index=True)
+    predicted = mains.join(failure.predict(mains, town().breaks, *TOWN_FIELDS).table)
+    whole = score_risk(predicted, 5).matrix["km"].sum()
+    assert whole == pytest.approx(shapely.length(town().mains["geometry"][town().mains["retired"].isna()]).sum() / 1000)
+
+
+def test_breaks_placed_by_address_among_snapped_ones_make_no_extract():
+    rng, breaks = np.random.default_rng(0), town(6000).breaks
+    by_address = rng.random(len(breaks)) < 0.6
+    rough = shapely.transform(breaks["geometry"].to_numpy(), lambda points: rng.normal(points, 8))
+    breaks = breaks.assign(
+        pipe_id=breaks["pipe_id"].mask(by_address), geometry=breaks["geometry"].mask(by_address, rough)
+    )
+    assert not read_dataset(town(6000).mains, breaks, *TOWN_FIELDS).remarks

@@ -210,3 +210,11 @@ def test_skipped_rows_are_counted_once_however_often_they_are_read(qgis, few, tm
 def test_the_log_says_how_a_file_was_read(few, risk, tmp_path):
     risk(save_csv(few, tmp_path / "few.csv", **GERMAN, above="Title\r\n"), feedback=(watcher := Watcher()))
     assert "'few' was read in the encoding cp1252.\n'few' has its field names in row 2." in watcher.textLog()
+
+
+@pytest.mark.parametrize(
+    "test", ["size = 'DN 150'", "size LIKE 'DN 15%'", "size IN ('DN 150')", "NOT right(size, 3) <> 150", "size < 200"]
+)
+def test_a_text_that_holds_numbers_can_still_be_compared_as_text(few, risk, tmp_path, test):
+    path = save_csv(few.assign(size=["DN 150", "DN 300"] * 4), tmp_path / "few.csv")
+    assert (4 * risk(path, CONSEQUENCE=f"CASE WHEN {test} THEN 5 ELSE 1 END")["risk"]).tolist() == [5, 1] * 4
