@@ -62,6 +62,8 @@ class Drafts:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     (aside := draft.with_name(_EARLIER)).mkdir()
                     for place in dict.fromkeys([*self._outdated.get(target, ()), *written]):
+                        if place.is_dir() and not written.get(place, draft).is_dir():
+                            raise unwritable(place, "it is a folder")
                         if place.is_file() and place in written:
                             with suppress(OSError):
                                 shutil.copymode(place, written[place])

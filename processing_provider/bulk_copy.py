@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from osgeo import gdal, ogr
 from qgis.core import QgsRectangle
 
-from ..modelling.errors import InputError
+from ..modelling.files import unwritable
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
-from .geopackage import StoredTable, connection_to, geometry_column, quoted, sqlite_uri
+from .geopackage import StoredTable, geometry_column, quoted, sqlite_uri
 
 # Several rows in one statement take a third of the time.
 _ROWS_PER_STATEMENT, _ROWS_PER_BATCH = 50, 10_000
@@ -37,7 +38,7 @@ def copy_table(
             database.execute("ATTACH ? AS origin", [sqlite_uri(stored.path, read_only=True)])
             same_index = _index_fits(database, stored, table, kept)
             if same_index:
-                connection_to(path).createSpatialIndex("", table)
+                _create_index(path)
             with database, _without_triggers(database, table):
                 count = _insert(database, stored, table, kept, added, progress)
                 database.execute("UPDATE main.gpkg_ogr_contents SET feature_count = ?", [count])
@@ -46,11 +47,11 @@ def copy_table(
                     database.execute("UPDATE main.gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?", box)
                 if same_index:
                     _copy_index(database, stored, table)
+        if stored.geometry and not same_index:
+            _create_index(path)
     except sqlite3.Error as error:
         progress.check()
-        raise InputError(f"The output could not be written: {error}") from error
-    if stored.geometry and not same_index:
-        connection_to(path).createSpatialIndex("", table)
+        raise unwritable(path, error) from error
     return count
 
 
@@ -118,6 +119,17 @@ def _index_fits(database: sqlite3.Connection, stored: StoredTable, table: str, k
     drawn += f" WHERE typeof({quoted(stored.geometry)}) = 'blob'"
     listed = f"SELECT count(*), total(rowid) FROM origin.{quoted(entries)}"  # nosec B608
     return database.execute(drawn).fetchall() == database.execute(listed).fetchall()
+
+
+def _create_index(path: str) -> None:
+    """GDAL's own complaints go to the caller's `checking_gdal`."""
+    query = "SELECT CreateSpatialIndex(table_name, column_name) FROM gpkg_geometry_columns"
+    with gdal.ExceptionMgr(False), ogr.ExceptionMgr(False):
+        dataset = gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE)
+        if dataset is None:
+            raise unwritable(path, "it could not be opened again")
+        with dataset:
+            dataset.ReleaseResultSet(dataset.ExecuteSQL(query))
 
 
 def _copy_index(database: sqlite3.Connection, stored: StoredTable, table: str) -> None:

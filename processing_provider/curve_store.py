@@ -55,6 +55,7 @@ def keep_curves(run: Run, topic: ModuleType, arrays: Mapping[str, Any]) -> None:
     from ..modelling import curve_file
 
     beside = _beside(run.destinations.get("OUTPUT"))
+    beside = None if beside and beside.is_dir() else beside
     path = beside or profile_folder() / f"{uuid.uuid4().hex}{SUFFIX}"
     try:
         run.compute(curve_file.save, run.outputs.files.of(path), topic.KIND, arrays)

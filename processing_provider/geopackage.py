@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from qgis.core import QgsProviderRegistry, QgsVectorLayer
+from qgis.core import QgsVectorLayer
 
 from ..modelling.errors import InputError
 from .guard import place_of_layer
@@ -22,10 +22,6 @@ _HEADER_BYTES = [8 + (0, 32, 48, 48, 64, 0, 0, 0)[flags >> 1 & 7] for flags in r
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-def connection_to(path: str) -> Any:
-    return QgsProviderRegistry.instance().providerMetadata("ogr").createConnection(path, {})
 
 
 @dataclass(frozen=True)

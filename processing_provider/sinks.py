@@ -209,7 +209,7 @@ def fill_sink(
     if place and place.is_file:
         draft = run.outputs.layer(place)
         write_file(
-            run, draft, place.table, content, progress, run.compute, chosen.createOptions.get("fileEncoding", "")
+            run, draft, place.table, content, progress, run.compute, chosen.createOptions.get("fileEncoding") or ""
         )
         if afterwards:
             run.compute(_complete, draft, afterwards)

@@ -122,7 +122,8 @@ def checking_gdal(path: Path) -> Iterator[None]:
         yield
     finally:
         gdal.PopErrorHandler()
-    if failures:
+    # Where SQLite knows the capitals of accents, GDAL says this of such a table's constraints, and goes on.
+    if failures := [text for text in failures if not text.startswith("Cannot find table")]:
         raise unwritable(path, failures[0])
 
 

@@ -11,7 +11,7 @@ import processing
 from qgis.core import QgsApplication, QgsFeatureRequest, QgsProject, QgsRenderContext, QgsVectorLayer
 from qgis.gui import QgsFileWidget, QgsModelDesignerDialog
 from qgis.PyQt.QtCore import Qt, QTimer
-from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QDockWidget, QLabel, QMenu, QMessageBox
+from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QDockWidget, QLabel, QMenu, QMessageBox, QTextEdit
 from qgis.utils import iface, plugins, unloadPlugin
 
 FOLDER = Path(os.environ["FOLDER"])
@@ -79,8 +79,10 @@ def run_from_the_menu(title, picture):
     dialog.algorithmFinished.connect(lambda *_: finished.append(True))
     dialog.runButton().click()
     wait_until(lambda: finished and dialog.runButton().isEnabled())
+    added = [layer for key, layer in QgsProject.instance().mapLayers().items() if key not in before]
+    assert len(added) == 1, dialog.findChild(QTextEdit, "txtLog").toPlainText()
+    (layer,) = added
     dialog.close()
-    (layer,) = (layer for key, layer in QgsProject.instance().mapLayers().items() if key not in before)
     for dock in iface.mainWindow().findChildren(QDockWidget):
         if dock.windowTitle() == "Results Viewer":
             dock.hide()

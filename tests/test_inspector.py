@@ -138,11 +138,11 @@ def test_what_has_changed_or_gone_is_said_and_not_drawn(sewer_inputs, tmp_path, 
     assert refused(answers(result, some, 1), "moved or replaced")
 
 
-def test_curves_that_cannot_be_saved_cost_no_result(sewer_inputs, tmp_path):
+def test_a_folder_in_the_curves_place_costs_neither_it_nor_the_result(sewer_inputs, tmp_path):
     (tmp_path / "a.gpkg.pipecurves").mkdir()
     feedback = QgsProcessingFeedback()
     run("predictsewercondition", sewer_inputs | {"OUTPUT": str(tmp_path / "a.gpkg")}, feedback)
-    assert "no curves" in feedback.textLog()
+    assert (tmp_path / "a.gpkg.pipecurves").is_dir()
     assert len(read_frame(tmp_path / "a.gpkg")) == 1500
 
 

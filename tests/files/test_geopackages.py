@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from qgis.core import QgsFeatureRequest, QgsVectorLayer
+from qgis.core import Qgis, QgsFeatureRequest, QgsVectorLayer
 
 from pipe_outlook.tools.headless import read_frame, run
 
@@ -51,10 +51,8 @@ def test_a_stale_count_repeats_no_row_and_a_stale_index_is_not_copied(changed, t
 
 
 def test_a_copied_index_finds_what_the_inputs_does_and_follows_edits(town_file, tmp_path):
-    layers = [
-        QgsVectorLayer(path)
-        for path in (sewers := f"{town_file}|layername=sewers", with_distance(sewers, town_file, tmp_path))
-    ]
+    sewers = f"{town_file}|layername=sewers"
+    layers = [QgsVectorLayer(path) for path in (sewers, with_distance(sewers, town_file, tmp_path))]
     area = QgsFeatureRequest(layers[0].extent().scaled(0.2))
     before, after = ({feature["pipe_id"] for feature in layer.getFeatures(area)} for layer in layers)
     assert before == after != set()
@@ -88,3 +86,25 @@ def test_bulk_reading_equals_reading_feature_by_feature(changed):
         "UPDATE sewers SET geom = NULL WHERE fid = 7; CREATE INDEX by_material ON sewers (material)"
     )
     pd.testing.assert_frame_equal(read_frame(layer), read_frame(f"{layer}|subset=fid > 0"))
+
+
+def test_tables_may_have_accents(town_file, tmp_path):
+    inputs, path = {"LIKELIHOOD": "slope", "LIKELIHOOD_BOUNDS": "1,2,3,4", "CONSEQUENCE": "2"}, tmp_path / "Kanäle.gpkg"
+    first = run("scorerisk", inputs | {"INPUT": f"{town_file}|layername=sewers", "OUTPUT": str(path)})["OUTPUT"]
+    tables = {name: f"ogr:dbname='{path}' table=\"{name} é\" (geom)" for name in ("OUTPUT", "OUTPUT_MATRIX")}
+    for _ in range(2):
+        second = run("scorerisk", inputs | tables | {"INPUT": f"{first}|layername=Kanäle", "CONSEQUENCE": "4"})[
+            "OUTPUT"
+        ]
+    run(
+        "writeback",
+        {
+            "TARGET": f"{first}|layername=Kanäle",
+            "INPUT": second,
+            "TARGET_ID": "pipe_id",
+            "INPUT_ID": "pipe_id",
+            "OVERWRITE": True,
+        },
+    )
+    assert set(read_frame(f"{first}|layername=Kanäle")["risk_cof"]) == {4}
+    assert QgsVectorLayer(second).hasSpatialIndex() == Qgis.SpatialIndexPresence.Present

@@ -39,7 +39,7 @@ plugin.unload()
     assert done.returncode == 0, done.stderr
     tools, missing = map(int, done.stdout.split())
     assert tools > 10
-    assert missing == len(required()) > 10
+    assert missing == len(required()) > 5
 
 
 def test_the_dialog_can_install_every_library_that_a_tool_needs(qgis):

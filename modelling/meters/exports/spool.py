@@ -98,7 +98,7 @@ def _gather(codes: Ints, time: Ints, value: Floats, records: Records, count: int
         tally[code, 0] += 1
         if timed and valued and code > 0:
             record = records[np.uint64(count)]
-            record.value, record.time, record.code = value[row], time[row], code
+            record["value"], record["time"], record["code"] = value[row], time[row], code
             count += 1
         else:
             tally[code, 1] += not timed
@@ -114,14 +114,14 @@ def _by_bucket(records: Records, family: Ints, ordered: Records) -> tuple[int, I
     bucket = (family // FAMILIES_PER_BUCKET).astype(np.uint32)
     free = np.zeros(bucket.max() + 2, dtype=np.uint32)
     for row in range(len(records)):
-        free[bucket[np.uint64(records[row].code)] + np.uint32(1)] += 1
+        free[bucket[np.uint64(records[row]["code"])] + np.uint32(1)] += 1
     first, end = 0, len(free)
     for index in range(1, len(free)):
         first, end = first + (free[index - 1] + free[index] == 0), index + 1 if free[index] else end
         free[index] += free[index - 1]
     starts = free[first:end].copy()
     for row in range(len(records)):
-        own = bucket[np.uint64(records[row].code)]
+        own = bucket[np.uint64(records[row]["code"])]
         ordered[free[own]] = records[row]
         free[own] += 1
     return first, starts

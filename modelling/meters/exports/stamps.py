@@ -172,8 +172,8 @@ def _follow(data: Bytes, starts: Ints, codes: Ints, recipes: Ints, month_starts:
             tens, ones = places[shape, field], places[shape, field + 1]  # noqa: B023
             if ones < 0:
                 return 0
-            last = data[np.uint64(start + ones)] & 15  # noqa: B023
-            return last + (10 * (data[np.uint64(start + tens)] & 15) if tens >= 0 else 0)  # noqa: B023
+            last = np.int64(data[np.uint64(start + ones)]) & 15  # noqa: B023
+            return int(last + (10 * (data[np.uint64(start + tens)] & 15) if tens >= 0 else 0))  # noqa: B023
 
         hour, minute, half = number(_HOUR), number(_MINUTE), places[shape, _HALF]
         hour = hour % 12 + 12 * (half - 1) if half else hour

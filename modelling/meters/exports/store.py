@@ -66,7 +66,7 @@ def _deal(
 ) -> None:
     for row in range(len(records)):
         record = records[row]
-        meter = np.uint64(place[np.uint64(record.code)] - first)
+        meter = np.uint64(place[np.uint64(record["code"])] - first)
         at = np.uint64(free[meter])
         free[meter] += 1
-        time[at], value[at], sheet[at] = record.time, record.value, source
+        time[at], value[at], sheet[at] = record["time"], record["value"], source
