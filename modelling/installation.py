@@ -6,7 +6,7 @@ import pandas as pd
 from .arrays import Floats
 from .nearest import Nearest
 from .network import Network, trait_name
-from .ordering import along
+from .ordering import along, ranks_by
 
 NEIGHBOURS, MAX_KINDS = 7, 50
 
@@ -26,7 +26,7 @@ def estimate_years(network: Network, years: Floats) -> Floats:
     kinds = np.where(
         np.isin(kinds, pd.Series(kinds[dated]).value_counts().sort_index().nlargest(MAX_KINDS).index), kinds, -1
     )
-    placed, in_order = ~np.isnan(network.centres[:, 0]), np.lexsort((along(network.centres), network.pipe))
+    placed, in_order = ~np.isnan(network.centres[:, 0]), np.argsort(ranks_by(network.pipe, along(network.centres)))
     for kind in pd.unique(kinds[~dated]):
         gaps = ~dated & (kinds == kind)
         donors = dated & (kinds == kind) if kind >= 0 else dated

@@ -19,7 +19,7 @@ def uncrowded(places: Floats, most: int) -> Ints:
 class Nearest:
     def __init__(self, places: Floats, count: int) -> None:
         self._rows = np.append(uncrowded(places, count), len(places))
-        self._tree, self._count = KDTree(places[self._rows[:-1]], balanced_tree=False), count
+        self._tree, self._count = KDTree(places[self._rows[:-1]], 24, compact_nodes=False, balanced_tree=False), count
 
     def to(self, centres: Floats) -> Ints:
         """`count` positions for each centre. The number of places stands for none: too few, or no centre."""

@@ -11,7 +11,7 @@ from ..errors import InputError, listed
 from ..limits import MAX_AGE
 from ..network import Network
 from ..notes import Notes
-from ..ordering import along
+from ..ordering import along, ranks_by
 from .sample import Pipes, Sample
 
 BEFORE_INSTALLATION = "dated before the pipe was laid, so it belongs to an earlier pipe"
@@ -94,7 +94,7 @@ def _find_rows(ids: Texts, years: Floats, network: Network) -> Ints:
     span = 10_000
     stamps = pipe_keys * span + np.nan_to_num(network.installed.year)
     # Among the parts of one pipe the longest stands for it, whatever the order of the rows.
-    order = np.lexsort((along(network.centres), np.nan_to_num(network.lengths), stamps))
+    order = np.argsort(ranks_by(stamps, np.nan_to_num(network.lengths), along(network.centres)), kind="stable")
     latest = np.searchsorted(stamps[order], wanted * span + np.nan_to_num(years, nan=span - 1), side="right") - 1
     earliest = np.searchsorted(stamps[order], wanted * span)
     return np.where(wanted < 0, -1, order[np.maximum(latest, earliest).clip(max=len(order) - 1)])

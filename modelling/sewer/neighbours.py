@@ -187,7 +187,7 @@ def _krige(
         for row in range(used):
             other = chosen[row]
             spread = max(1 / facts[other, 1], 1.2 * parameters[_VARIANCE])
-            toward = _covariance(places, pipe, known, other, parameters)
+            toward = np.sqrt(worth[row] / facts[other, 1])
             surprise = facts[other, 0] / facts[other, 1]
             for column in range(row):
                 entry = _covariance(known, other, known, chosen[column], parameters)

@@ -1,6 +1,7 @@
 """What every method learns from and predicts for."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -82,4 +83,5 @@ class Sample:
 
 def class_probabilities(worse: Floats) -> Floats:
     """From the chances of being worse than each class, along the last axis."""
-    return np.abs(np.diff(worse, prepend=1.0, append=0.0))
+    borders = [1.0, *np.moveaxis(worse, -1, 0), 0.0]
+    return np.stack([np.abs(better - beyond) for better, beyond in pairwise(borders)], axis=-1, dtype=float)
