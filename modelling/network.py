@@ -1,6 +1,5 @@
 """A pipe layer, cleaned: who each pipe is, when it lived, where it lies and what is known about it."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,20 +8,16 @@ import pandas as pd
 from .arrays import Flags, Floats, Ints, Texts
 from .columns import Column, Dates, Table, looks_numeric, read_categories, read_dates, read_ids, read_numbers
 from .columns.column import as_text
+from .diameters import MILLIMETRES, first_of_profiles, in_millimetres, likely_unit
 from .errors import InputError, listed
 from .geometry import measure
 from .identity import identify
 from .lengths import METRES, read_metres
+from .limits import MAX_PREDICTORS
 from .notes import Notes
 from .progress import SILENT, Progress
 
-MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
-USUAL_DIAMETER_MM = 250.0
-_LEAST_MM = 5
-# How much narrower or wider than in training the median pipe may be before its unit is taken to have changed.
-_SAME_UNIT = (1 / 6, 12)
 _NO_EVENT = ["0", "9999", "no", "n", "nein", "false", "1899-12-30", "30.12.1899", "1899-12-30 00:00:00"]
-MAX_PREDICTORS = 100
 # An id on more features than this is a placeholder, not one pipe drawn in parts.
 MAX_FEATURES_PER_ID = 20
 
@@ -211,7 +206,7 @@ def _read_trait(
     column = table.column(trait.name, fields.missing_values)
     if trait.is_category:
         return read_categories(column)
-    numbers = _diameters(column) if trait.role == "diameter" else read_numbers(column)
+    numbers = read_numbers(first_of_profiles(column) if trait.role == "diameter" else column)
     if (unread := column.filled & np.isnan(numbers)).any():
         examples = listed(map(as_text, column.values[np.unique(column.codes[unread])]), 3)
         remarks.append(f"{unread.sum():,} values of '{column.name}' are no numbers, and count as empty: {examples}.")
@@ -219,33 +214,14 @@ def _read_trait(
         return numbers
     if trait.role == "length":
         return read_metres(column, fields.length_unit, drawn_lengths).round(2)
-    numbers = np.where(numbers > 0, numbers, np.nan)
-    if fields.diameter_unit == "auto" and trait.unit == "mm" and (in_metres := numbers < _LEAST_MM).any():
-        remarks.append(f"{in_metres.sum():,} values of '{column.name}' are under {_LEAST_MM}, and were read as m.")
-        numbers = np.where(in_metres, 1000 * numbers, numbers)
-    return (numbers * MILLIMETRES.get(trait.unit, np.nan)).round(1)
-
-
-def _diameters(column: Column) -> Floats:
-    """Of a profile such as 600/900, the first number."""
-    if column.values.dtype == object:
-        first = [re.sub(r"(?<=\d)\s*[/x×]\s*\d+", "", v) if isinstance(v, str) else v for v in column.values]
-        column = replace(column, values=np.array(first, dtype=object))
-    return read_numbers(column)
+    return in_millimetres(numbers, column.name, trait.unit, fields.diameter_unit == "auto", remarks)
 
 
 def _with_unit(trait: Trait, table: Table, fields: NetworkFields, remarks: list[str]) -> Trait:
-    """A model's unit holds while it is plausible: a selection of trunk sewers in inches looks like millimetres."""
     if fields.diameter_unit != "auto":
         return replace(trait, unit=fields.diameter_unit)
-    numbers = _diameters(table.column(trait.name, fields.missing_values))
-    median, usual = _median(numbers[numbers > 0]), trait.typical if trait.typical > 0 else USUAL_DIAMETER_MM
-    if _SAME_UNIT[0] < median * MILLIMETRES.get(trait.unit, 0) / usual < _SAME_UNIT[1]:
-        return trait
-    unit = min(("mm", "in", "m"), key=lambda name: abs(np.log(median * MILLIMETRES[name] / usual)))
-    if unit != (trait.unit or "mm") and median > 0:
-        remarks.append(f"'{trait.name}' has a median of {median:g} and was read in the unit '{unit}'.")
-    return replace(trait, unit=unit)
+    column = table.column(trait.name, fields.missing_values)
+    return replace(trait, unit=likely_unit(column, trait.unit, trait.typical, remarks))
 
 
 def _median(numbers: Floats | pd.Categorical) -> float:

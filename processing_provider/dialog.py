@@ -18,8 +18,8 @@ from qgis.gui import QgsProcessingHiddenWidgetWrapper
 
 from ..modelling.errors import InputError
 from ..modelling.suggestions import CLUES, LINKS, suggest, suggest_link
-from .table_columns import text_of
-from .tidy_table import TidyTable
+from .reading.table_columns import text_of
+from .reading.tidy_table import TidyTable
 
 _SAMPLE, _MOST_IDS = 300, 500_000
 

@@ -10,15 +10,15 @@ from ..modelling.limits import FIRST_YEAR, LAST_YEAR
 from ..modelling.progress import Progress
 from . import parameters as p
 from .network_inputs import network_parameters, read_network_fields
+from .reading.sources import Source
 from .run import Run
-from .sources import Source
 
 if TYPE_CHECKING:
     from ..modelling.failure import BreakFields, NetworkFields
     from ..modelling.failure.dataset import Dataset
-    from .frames import Layer
+    from .reading.frames import Layer
 
-MODULES = [".frames", ".sinks", "..modelling.failure", "..reports.failure"]
+MODULES = [".reading.frames", ".writing.sinks", "..modelling.failure", "..reports.failure"]
 
 
 def records_parameters() -> list[p.Parameter]:
@@ -88,7 +88,7 @@ def read_layers(
     keep_breaks: bool = False,
 ) -> "tuple[Layer, Layer | None]":
     """PIPES and, if given, BREAKS, in the same metres. Keep the features of a layer that will be written again."""
-    from .frames import read_layer
+    from .reading.frames import read_layer
 
     pipes, breaks, more = run.layers["PIPES"], run.layers.get("BREAKS"), [*more_fields, "fid"]
     crs, reading = pipes.metric_crs(run.context), progress.part(0, 0.8, "Reading the layers")

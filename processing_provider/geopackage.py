@@ -16,9 +16,6 @@ from qgis.core import QgsVectorLayer
 from ..modelling.errors import InputError
 from .guard import place_of_layer
 
-# A geometry's WKB follows 8 bytes and an envelope, whose size is in bits 1 to 3 of the fourth byte.
-_HEADER_BYTES = [8 + (0, 32, 48, 48, 64, 0, 0, 0)[flags >> 1 & 7] for flags in range(256)]
-
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
@@ -50,18 +47,13 @@ class StoredTable:
         same_fields = {name for name, _ in columns} - {geometry} == set(layer.fields().names())
         return cls(place.store, place.table, keys[0], geometry) if len(keys) == 1 and same_fields else None
 
-    def batches(self, names: Sequence[str], with_geometry: bool, size: int) -> Iterator[tuple[Any, list[Any], Any]]:
-        """Feature ids, a column for each name, and WKB."""
-        selected = ", ".join(map(quoted, [self.key, *names, *([self.geometry] if with_geometry else [])]))
+    def rows(self, names: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+        """The values as they are stored, so that times keep their offsets."""
+        # Every name is quoted.
+        query = f"SELECT {', '.join(map(quoted, names))} FROM {quoted(self.name)} ORDER BY {quoted(self.key)}"  # nosec B608
         try:
             with closing(sqlite3.connect(sqlite_uri(self.path, read_only=True), uri=True)) as database:
-                # Every name is quoted.
-                query = f"SELECT {selected} FROM {quoted(self.name)} ORDER BY {quoted(self.key)}"  # nosec B608
-                cursor = database.execute(query)
-                while rows := cursor.fetchmany(size):
-                    ids, *columns = zip(*rows, strict=True)
-                    blobs = columns.pop() if with_geometry else ()
-                    yield ids, columns, [blob[_HEADER_BYTES[blob[3]] :] if blob else None for blob in blobs]
+                yield from database.execute(query)
         except sqlite3.Error as error:
             raise InputError(f"'{self.path}' could not be read: {error}") from error
 

@@ -12,12 +12,13 @@ from ..modelling.fields.meters import METERS
 from ..modelling.meters import MeterFields, Profiling
 from ..modelling.progress import Progress
 from ..modelling.threads import chunks
-from .field_clash import fields_to_keep
-from .frames import BATCH, Layer, read_layer
 from .garbage import garbage_collection_paused
-from .meter_styles import MeterLook
+from .reading.frames import BATCH, Layer, read_layer
 from .run import Run
-from .sinks import fill_sink, key_options, qgs_field, qgs_fields, rows_of, style_later, write_table
+from .writing.features import qgs_field, qgs_fields, rows_of
+from .writing.field_clash import fields_to_keep
+from .writing.meter_styles import MeterLook
+from .writing.sinks import fill_sink, key_options, style_later, write_table
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProcessingUtils, QgsVectorLayer
 
+from .reading.sources import Source
 from .run import Run
-from .sources import Source
 
 _MADE_UP_NAME = re.compile(r"field_?\d+", re.IGNORECASE)
 _SPLIT_OTHERWISE = re.compile(r"type=(regexp|whitespace)|delimiter=(%20| )")
@@ -39,10 +39,13 @@ def file_behind_readings(run: Run) -> str:
 
 def reading_rows(source: Source) -> Iterator[Sequence[Any]]:
     """The header, and then the features as a stream, so that a large table is never in memory."""
-    from .frames import BATCH, feature_batches
+    from .reading.frames import feature_batches
 
-    names, stored = source.fields.names(), source.stored
+    names = source.fields.names()
     # Where QGIS found no header, the real one is among the features.
     yield ["" if _MADE_UP_NAME.fullmatch(name) else name for name in names]
-    for _, columns, _ in stored.batches(names, False, BATCH) if stored else feature_batches(source, names, False, None):
-        yield from zip(*columns, strict=True)
+    if source.stored:
+        yield from source.stored.rows(names)
+    else:
+        for _, columns, _ in feature_batches(source, names, False, None):
+            yield from zip(*columns, strict=True)

@@ -1,9 +1,9 @@
 """What the planning tools share: the consequence, and the map of a plan by year."""
 
 from . import parameters as p
-from .styles import Bands
+from .writing.styles import Bands
 
-MODULES = [".expressions", ".sinks", "..modelling.planning", "..reports.planning"]
+MODULES = [".reading.expressions", ".writing.sinks", "..modelling.planning", "..reports.planning"]
 # From the first years, dark and bold, to the last. They differ in lightness, so they need no colour vision.
 _SOON_TO_LATE = ["#3b0f70", "#b5367a", "#f7705c", "#f0b429", "#7fc6a4"]
 _NOT_PLANNED = "#cfd5da"

@@ -19,9 +19,9 @@ from ..modelling.limits import refuse_too_many_rows
 from ..modelling.progress import Progress
 from .background import Background
 from .guard import Place, place_of_destination, place_of_file
-from .outputs import Outputs
-from .sources import Source
+from .reading.sources import Source
 from .values import ParameterValues
+from .writing.outputs import Outputs
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from ..modelling.sewer import ConditionModel
     from ..modelling.sewer.cautions import Caution
     from ..modelling.sewer.dataset import Dataset
-    from .frames import Layer
+    from .reading.frames import Layer
 
-MODULES = [".frames", ".sinks", "..modelling.sewer", "..reports.sewer"]
+MODULES = [".reading.frames", ".writing.sinks", "..modelling.sewer", "..reports.sewer"]
 
 
 def training_parameters(method: Sequence[p.Parameter]) -> list[p.Parameter]:
@@ -90,7 +90,7 @@ def read_training_inputs(run: Run, method: str, progress: Progress) -> dict[str,
     """The arguments of `sewer.train` and `sewer.compare`."""
     from ..modelling.sewer import InspectionFields, Settings
     from ..modelling.sewer.classes import Classes
-    from .frames import read_layer
+    from .reading.frames import read_layer
 
     network = read_network_fields(run)
     inspection = InspectionFields(
@@ -144,7 +144,7 @@ def read_for_model(
     run: Run, model: "ConditionModel", progress: Progress, more_fields: Sequence[str] = ()
 ) -> "tuple[Layer, pd.DataFrame | None]":
     """PIPES, kept for writing, and any separate INSPECTIONS, with the fields that a model remembers."""
-    from .frames import read_layer
+    from .reading.frames import read_layer
 
     source, graded = run.layers["PIPES"], run.layers.get("INSPECTIONS")
     names = [*model.inspection_fields.names(), model.network_fields.pipe_id, *run.field_map().values()]

@@ -12,8 +12,8 @@ from forgeries import odd_arrays
 from saved_models import main_prediction, profiling
 from towns import METHODS, town, trained
 
-from pipe_outlook.modelling import curve_file, main_curves, meter_curves, sewer_curves
-from pipe_outlook.modelling.curve_file import Values
+from pipe_outlook.modelling.curves import curve_file, main_curves, meter_curves, sewer_curves
+from pipe_outlook.modelling.curves.curve_file import Values
 from pipe_outlook.modelling.meters.weeks import profile_hours
 from pipe_outlook.ui.inspector_chart import ChartView
 from pipe_outlook.ui.inspector_lookup import find_page

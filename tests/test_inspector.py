@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback, QgsVectorLayer
 
-from pipe_outlook.modelling import curve_file, example, sewer, sewer_curves
-from pipe_outlook.modelling.curve_file import Values
-from pipe_outlook.processing_provider import curve_store
+from pipe_outlook.modelling import example, sewer
+from pipe_outlook.modelling.curves import curve_file, sewer_curves
+from pipe_outlook.modelling.curves.curve_file import Values
+from pipe_outlook.processing_provider.writing import curve_store
 from pipe_outlook.tools.demo.mains import learning_inputs
 from pipe_outlook.tools.demo.meters import meter_inputs
 from pipe_outlook.tools.demo.sewers import training_inputs

@@ -16,7 +16,7 @@ from pipe_outlook.modelling.columns import Table
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.horizons import read_horizons
 from pipe_outlook.modelling.sewer.classes import Classes
-from pipe_outlook.processing_provider import frames
+from pipe_outlook.processing_provider.reading import frames
 from pipe_outlook.tools.demo.sewers import training_inputs
 from pipe_outlook.tools.headless import run
 

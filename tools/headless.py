@@ -22,8 +22,8 @@ from qgis.PyQt import sip
 
 from ..modelling.progress import SILENT
 from ..plugin import PipeOutlookPlugin
-from ..processing_provider.frames import read_layer
-from ..processing_provider.sources import Source
+from ..processing_provider.reading.frames import read_layer
+from ..processing_provider.reading.sources import Source
 
 # The real data is read in place, beside the checkout, and is never part of it.
 REAL_DATA = Path(os.environ.get("PIPE_OUTLOOK_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")

@@ -21,7 +21,7 @@ def strings() -> dict[str, set[str]]:
         if isinstance(tool, Algorithm):
             found[CONTEXT] |= {tool.title, tool.topic, tool.summary, *(field.meaning for field in tool.fields)}
             found[CONTEXT] |= {text for p in tool.parameterDefinitions() for text in (p.description(), p.help())}
-    for path in (path for part in ("ui", "processing_provider") for path in (FOLDER.parent / part).glob("*.py")):
+    for path in (path for part in ("ui", "processing_provider") for path in (FOLDER.parent / part).rglob("*.py")):
         for statement in ast.parse(path.read_text(encoding="utf-8")).body:
             for call in (node for node in ast.walk(statement) if isinstance(node, ast.Call) and node.args):
                 function, text = ast.unparse(call.func), call.args[-1]

@@ -20,7 +20,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..processing_provider.curve_store import attributes_of
+from ..processing_provider.writing.curve_store import attributes_of
 from .inspector_chart import ChartView
 from .inspector_lookup import Answer, Lookup, Result, results_in
 

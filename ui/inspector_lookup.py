@@ -12,11 +12,11 @@ from qgis.core import QgsProject, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..modelling.fields.ownership import prefixes
-from ..processing_provider.curve_store import SUFFIX, curve_files
+from ..processing_provider.writing.curve_store import SUFFIX, curve_files
 from .inspector_pages import TOPICS, Page, Topic
 
 if TYPE_CHECKING:
-    from ..modelling.curve_file import Arrays, Values
+    from ..modelling.curves.curve_file import Arrays, Values
 
 _MODELLING = f"{__name__.rsplit('.', 2)[0]}.modelling"
 # What the sewer curves import takes over a second at once. Between these steps, QGIS can answer the user.
@@ -52,7 +52,7 @@ def find_page(
     paths: Sequence[Path], module: ModuleType, topic: Topic, values: "Values"
 ) -> tuple[Page | None, list[Path]]:
     """The page with its curve, and the files that could not be read. A curve that cannot be drawn is damaged too."""
-    from ..modelling.curve_file import search
+    from ..modelling.curves.curve_file import search
 
     def find(arrays: "Arrays", values: "Values") -> Page | None:
         curve = module.find(arrays, values)
@@ -113,7 +113,7 @@ class Lookup(QObject):
         if self.modules:
             self.timer.start(0)
             return
-        from ..modelling.curve_file import Values
+        from ..modelling.curves.curve_file import Values
 
         values, files, topic = Values(self.attributes, self.result.prefix), self.files, self.result.topic
         if not values.text(module.NEEDS):
@@ -148,7 +148,7 @@ class Lookup(QObject):
     def _answer(self, page: Page | None, problem: str) -> None:
         """Without a page, it shows the fields alone."""
         try:
-            from ..modelling.curve_file import Values
+            from ..modelling.curves.curve_file import Values
         except ImportError:
             self.answered.emit(Answer(None, problem))
         else:

@@ -19,10 +19,10 @@ from .inspector_chart import Chart
 from .inspector_plots import main_chart, meter_charts, sewer_chart
 
 if TYPE_CHECKING:
-    from ..modelling.curve_file import Values
-    from ..modelling.main_curves import MainCurve
-    from ..modelling.meter_curves import MeterWeeks
-    from ..modelling.sewer_curves import SewerCurve
+    from ..modelling.curves.curve_file import Values
+    from ..modelling.curves.main_curves import MainCurve
+    from ..modelling.curves.meter_curves import MeterWeeks
+    from ..modelling.curves.sewer_curves import SewerCurve
 
 _HORIZONS = range(1, MAX_YEARS_AHEAD + 1)
 

@@ -13,9 +13,9 @@ from ..reports.colours import BLUE, GREY, RED, best_to_worst
 from .inspector_chart import Chart, Event, Series, round_step
 
 if TYPE_CHECKING:
-    from ..modelling.main_curves import MainCurve
-    from ..modelling.meter_curves import MeterWeeks
-    from ..modelling.sewer_curves import SewerCurve
+    from ..modelling.curves.main_curves import MainCurve
+    from ..modelling.curves.meter_curves import MeterWeeks
+    from ..modelling.curves.sewer_curves import SewerCurve
 
 
 def sewer_chart(curve: "SewerCurve", stated: dict[int, float], turning: float) -> Chart:

@@ -7,10 +7,11 @@ import pandas as pd
 
 from ..arrays import Flags, Floats, Ints, Texts
 from ..columns import Table, category_key, read_categories, read_dates, read_ids, read_numbers
+from ..diameters import MILLIMETRES
 from ..errors import InputError
 from ..fields.failure import MIN_BREAKS
 from ..geometry import measure
-from ..network import MILLIMETRES, Network, trait_name
+from ..network import Network, trait_name
 from ..notes import Notes
 from ..ordering import along, digest, ranks_by
 from ..progress import Progress

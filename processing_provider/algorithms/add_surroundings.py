@@ -27,7 +27,7 @@ class AddSurroundings(Algorithm):
     )
     keywords = "predictor,count,distance,soil,valves,trees,join"
     libraries = TABLES | {"threadpoolctl": "threadpoolctl"}
-    modules = (".frames", ".sinks", "..modelling.surroundings")
+    modules = (".reading.frames", ".writing.sinks", "..modelling.surroundings")
 
     def parameters(self) -> list[p.Parameter]:
         return [
@@ -55,8 +55,8 @@ class AddSurroundings(Algorithm):
     def execute(self, run: Run) -> None:
         import pandas as pd
 
-        from ..frames import read_layer
-        from ..sinks import write_layer
+        from ..reading.frames import read_layer
+        from ..writing.sinks import write_layer
 
         progress, source, others, name = run.progress, run.layers["INPUT"], run.layers["FEATURES"], _checked_name(run)
         require_both_or_no_crs(source, others)

@@ -29,7 +29,7 @@ class CompareConditionModels(Algorithm):
     def execute(self, run: Run) -> None:
         from ...modelling.sewer import compare
         from ...reports.sewer import comparison_report
-        from ..sinks import write_table
+        from ..writing.sinks import write_table
 
         progress = run.progress
         inputs = read_training_inputs(run, "boosted", progress.part(0, 0.05))

@@ -28,7 +28,7 @@ class CompareFailureModels(Algorithm):
     def execute(self, run: Run) -> None:
         from ...modelling.failure import compare
         from ...reports.failure import comparison_report
-        from ..sinks import write_table
+        from ..writing.sinks import write_table
 
         progress = run.progress
         pipes, breaks, arguments = read_learning_inputs(run, "boosted", progress.part(0, 0.05))

@@ -33,7 +33,7 @@ class CreateExampleData(Algorithm):
     )
     keywords = "demo,sample,invented"
     libraries = TABLES
-    modules = (".sinks", "..modelling.example")
+    modules = (".writing.sinks", "..modelling.example")
 
     def parameters(self) -> list[p.Parameter]:
         return [
@@ -75,7 +75,7 @@ class CreateExampleData(Algorithm):
     def execute(self, run: Run) -> None:
         from ...modelling.example import Town, invent_town
         from ...modelling.example.town import CRS
-        from ..sinks import add_to_geopackage
+        from ..writing.sinks import add_to_geopackage
 
         path, progress = run.output_path("OUTPUT"), run.progress
         place = place_of_file(path)

@@ -48,10 +48,10 @@ class PlanInspections(Algorithm):
         from ...modelling.planning import plan_inspections
         from ...modelling.planning.inputs import is_prediction_note
         from ...reports.planning.inspections import inspection_report, inspection_summary
-        from ..expressions import evaluate
-        from ..field_clash import fields_to_keep
-        from ..frames import read_layer
-        from ..sinks import write_layer
+        from ..reading.expressions import evaluate
+        from ..reading.frames import read_layer
+        from ..writing.field_clash import fields_to_keep
+        from ..writing.sinks import write_layer
 
         progress, source = run.progress, run.layers["INPUT"]
         kept, present = fields_to_keep(run, "OUTPUT", "INPUT", self.fields), source.fields.names()

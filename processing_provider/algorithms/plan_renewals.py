@@ -14,7 +14,7 @@ from ..sewer_inputs import age_now_parameter, read_for_model
 
 if TYPE_CHECKING:
     from ...modelling.planning import Prospects
-    from ..frames import Layer
+    from ..reading.frames import Layer
 
 # 1,000,000 would otherwise be three budgets, and 500.000 five hundred.
 _THOUSANDS = re.compile(r"(^|;)\s*\d{1,3}([.,]\d{3})+\s*($|;)|[.,]0\d\d(?!\d)")
@@ -94,9 +94,9 @@ class PlanRenewals(Algorithm):
     def execute(self, run: Run) -> None:
         from ...modelling.planning import plan_renewals
         from ...reports.planning.renewals import renewal_report, renewal_summary
-        from ..expressions import evaluate
-        from ..field_clash import fields_to_keep
-        from ..sinks import write_layer, write_table
+        from ..reading.expressions import evaluate
+        from ..writing.field_clash import fields_to_keep
+        from ..writing.sinks import write_layer, write_table
 
         progress, kept = run.progress, fields_to_keep(run, "OUTPUT", "PIPES", RENEWAL_PLAN)
         if _THOUSANDS.search(run.text("BUDGETS", ";")):

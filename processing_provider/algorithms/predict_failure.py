@@ -4,7 +4,6 @@ from ...modelling.fields.failure import FAILURE, FAILURE_NUMBERS, LINKS, METHODS
 from ...modelling.progress import Progress
 from .. import parameters as p
 from ..base import MODELS, Algorithm
-from ..curve_store import keep_curves
 from ..failure_inputs import (
     MODULES,
     learning_parameters,
@@ -17,11 +16,12 @@ from ..failure_inputs import (
 )
 from ..network_inputs import read_network_fields
 from ..run import Run
-from ..styles import Bands, Look
+from ..writing.curve_store import keep_curves
+from ..writing.styles import Bands, Look
 
 if TYPE_CHECKING:
     from ...modelling.failure import Prediction
-    from ..frames import Layer
+    from ..reading.frames import Layer
 
 # Fixed, so that maps of different years and networks compare.
 _RATES = (0.05, 0.15, 0.3, 0.6)
@@ -38,7 +38,7 @@ class PredictFailure(Algorithm):
     )
     keywords = "water,main,break,burst,failure,renewal,forecast"
     libraries = MODELS
-    modules = (*MODULES, "..modelling.main_curves")
+    modules = (*MODULES, "..modelling.curves.main_curves")
     fields = (*FAILURE, *LINKS)
     numbers = FAILURE_NUMBERS
 
@@ -62,10 +62,10 @@ class PredictFailure(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
-        from ...modelling import main_curves
+        from ...modelling.curves import main_curves
         from ...reports.failure import prediction_report
-        from ..field_clash import fields_to_keep
-        from ..sinks import write_layer
+        from ..writing.field_clash import fields_to_keep
+        from ..writing.sinks import write_layer
 
         progress, with_breaks = run.progress, wants(run, "OUTPUT_BREAKS")
         kept = fields_to_keep(run, "OUTPUT", "PIPES", FAILURE)

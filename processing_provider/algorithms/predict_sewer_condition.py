@@ -4,10 +4,10 @@ from ...modelling.fields.sewer import CONDITION
 from ...modelling.limits import FIRST_YEAR, LAST_YEAR
 from .. import parameters as p
 from ..base import MODELS, Algorithm
-from ..curve_store import keep_curves
 from ..run import Run
 from ..sewer_inputs import MODULES, age_now_parameter, read_for_model
-from ..styles import Look
+from ..writing.curve_store import keep_curves
+from ..writing.styles import Look
 
 if TYPE_CHECKING:
     from ...modelling.sewer import Prediction
@@ -23,7 +23,7 @@ class PredictSewerCondition(Algorithm):
     )
     keywords = "sewer,cctv,deterioration,forecast"
     libraries = MODELS
-    modules = (*MODULES, "..modelling.sewer_curves")
+    modules = (*MODULES, "..modelling.curves.sewer_curves")
     fields = CONDITION
 
     def parameters(self) -> list[p.Parameter]:
@@ -59,12 +59,12 @@ class PredictSewerCondition(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
-        from ...modelling import sewer_curves
+        from ...modelling.curves import sewer_curves
         from ...modelling.horizons import read_horizons
         from ...modelling.sewer import ConditionModel
         from ...reports.sewer import prediction_report
-        from ..field_clash import fields_to_keep
-        from ..sinks import write_layer
+        from ..writing.field_clash import fields_to_keep
+        from ..writing.sinks import write_layer
 
         progress = run.progress
         model, field_map = run.compute(ConditionModel.load, run.file("MODEL")), run.field_map()

@@ -6,10 +6,10 @@ from ...modelling.errors import InputError
 from ...modelling.fields.meters import MAX_PROFILES, METER_NUMBERS, METERS, PACKED_FILES, PROFILE_HOURS
 from .. import parameters as p
 from ..base import MODELS, Algorithm, import_modules
-from ..curve_store import keep_curves
 from ..meter_inputs import format_parameters, read_format, read_thresholds, threshold_parameters, unit_parameter
 from ..meter_readings import file_behind_readings, reading_rows
 from ..run import Run
+from ..writing.curve_store import keep_curves
 
 if TYPE_CHECKING:
     from ...modelling.meters import Profiling
@@ -25,7 +25,7 @@ class ProfileMeters(Algorithm):
     )
     keywords = "meter,ami,leak,consumption,demand,pattern,cluster"
     libraries = MODELS | {"duckdb": "duckdb", "openpyxl": "openpyxl"}
-    modules = (".meter_layers", "..modelling.meter_curves", "..reports.meters")
+    modules = (".meter_layers", "..modelling.curves.meter_curves", "..reports.meters")
     fields = METERS
     numbers = METER_NUMBERS
 
@@ -81,11 +81,11 @@ class ProfileMeters(Algorithm):
         ]
 
     def execute(self, run: Run) -> None:
-        from ...modelling import meter_curves
+        from ...modelling.curves import meter_curves
         from ...modelling.meters import MeterFields, ProfileModel, Rows, profile_hours, profile_meters
         from ...reports.meters import meter_report
         from ..meter_layers import MeterLayer, write_meters
-        from ..sinks import write_table
+        from ..writing.sinks import write_table
 
         progress, given = run.progress, read_format(run)
         sources: list[str | Rows] = [*run.files("READING_FILES")]

@@ -7,7 +7,7 @@ from ..base import MODELS, Algorithm
 from ..network_inputs import length_parameters
 from ..plan_inputs import MODULES, consequence_parameter
 from ..run import Run
-from ..styles import Look
+from ..writing.styles import Look
 
 
 class ScoreRisk(Algorithm):
@@ -60,10 +60,10 @@ class ScoreRisk(Algorithm):
         from ...modelling.planning import score_risk
         from ...modelling.planning.inputs import is_prediction_note
         from ...reports.planning import risk_report
-        from ..expressions import evaluate
-        from ..field_clash import fields_to_keep
-        from ..frames import read_layer
-        from ..sinks import write_layer, write_table
+        from ..reading.expressions import evaluate
+        from ..reading.frames import read_layer
+        from ..writing.field_clash import fields_to_keep
+        from ..writing.sinks import write_layer, write_table
 
         progress, source = run.progress, run.layers["INPUT"]
         kept = fields_to_keep(run, "OUTPUT", "INPUT", RISK)

@@ -4,8 +4,8 @@ from ...modelling.errors import InputError, listed
 from ...modelling.fields.planning import WRITEBACK_NUMBERS
 from .. import parameters as p
 from ..base import MODELS, Algorithm
+from ..reading.sources import Source
 from ..run import Run
-from ..sources import Source
 
 
 class WriteBack(Algorithm):
@@ -18,7 +18,7 @@ class WriteBack(Algorithm):
     )
     keywords = "join,update,postgis,database,save"
     libraries = MODELS
-    modules = (".writeback", ".sinks")
+    modules = (".writing.writeback", ".writing.editing")
     numbers = WRITEBACK_NUMBERS
 
     def flags(self) -> Qgis.ProcessingAlgorithmFlags:
@@ -47,9 +47,16 @@ class WriteBack(Algorithm):
         import pandas as pd
 
         from ...modelling.columns import Table
-        from ..editing import write_values
-        from ..frames import read_layer
-        from ..writeback import as_before_saving, match_features, place_fields, result_fields, stale_fields, typed
+        from ..reading.frames import read_layer
+        from ..writing.editing import write_values
+        from ..writing.writeback import (
+            as_before_saving,
+            match_features,
+            place_fields,
+            result_fields,
+            stale_fields,
+            typed,
+        )
 
         progress, source = run.progress, run.layers["INPUT"]
         layer = self.parameterAsVectorLayer(run.parameters, "TARGET", run.context)

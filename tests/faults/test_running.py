@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from pipe_outlook.modelling import planning
 from pipe_outlook.modelling.files import Drafts
 from pipe_outlook.modelling.threads import one_blas_thread
-from pipe_outlook.processing_provider.frames import Layer
 from pipe_outlook.processing_provider.garbage import garbage_collection_paused
-from pipe_outlook.processing_provider.sources import Source
+from pipe_outlook.processing_provider.reading.frames import Layer
+from pipe_outlook.processing_provider.reading.sources import Source
 from pipe_outlook.tools.headless import run
 
 TOOLS = [

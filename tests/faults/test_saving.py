@@ -21,7 +21,7 @@ from qgis.core import (
 
 from pipe_outlook.modelling.errors import InputError
 from pipe_outlook.modelling.files import Drafts
-from pipe_outlook.processing_provider import outputs
+from pipe_outlook.processing_provider.writing import outputs
 from pipe_outlook.tools.headless import run
 
 

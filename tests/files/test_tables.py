@@ -11,7 +11,7 @@ from qgis.core import QgsFeature, QgsField, QgsProcessingException, QgsProcessin
 from qgis.PyQt.QtCore import QMetaType, QUrl
 from saving import GERMAN, save_csv, save_old_shapefile, save_xlsx
 
-from pipe_outlook.processing_provider.tidy_table import TidyTable
+from pipe_outlook.processing_provider.reading.tidy_table import TidyTable
 from pipe_outlook.tools.demo.planning import CONSEQUENCE, COST
 
 PADDED_TITLE = "Kanäle" + ";" * 16 + "\r\n" + ";" * 16 + "\r\n"

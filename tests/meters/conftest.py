@@ -11,7 +11,7 @@ from pipe_outlook.modelling.example.streets import lay_out
 from pipe_outlook.modelling.example.town import CRS, ORIGIN
 from pipe_outlook.modelling.meters import ExportFormat, MeterFields, Thresholds, profile_meters
 from pipe_outlook.modelling.progress import SILENT
-from pipe_outlook.processing_provider.sinks import add_to_geopackage
+from pipe_outlook.processing_provider.writing.sinks import add_to_geopackage
 
 
 @pytest.fixture(scope="session")

@@ -22,10 +22,10 @@ from qgis.core import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
-from ..reports.colours import GREY, best_to_worst
-from .compat import save_style_in_database
+from ...reports.colours import GREY, best_to_worst
+from ..compat import save_style_in_database
+from ..guard import place_of_layer
 from .curve_store import carry_curves
-from .guard import place_of_layer
 
 _NO_LIMIT = 1e12
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from osgeo import gdal, gdal_array, ogr  # noqa: F401 (the stream would import gdal_array in the worker thread)
 
-from ..modelling.arrays import Ints, Texts
-from ..modelling.errors import InputError
-from .geopackage import StoredTable, quoted
+from ...modelling.arrays import Ints, Texts
+from ...modelling.errors import InputError
+from ..geopackage import StoredTable, quoted
 
 _DATES = (ogr.OFTDate, ogr.OFTDateTime)
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import Floats
+from ..arrays import Floats
 from .curve_file import Arrays, Values, pack_texts, rows_named
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .meters import Profiling
+    from ..meters import Profiling
 
 KIND = "meter"
 # A feature has a curve only where this field is filled.
@@ -36,7 +36,7 @@ class MeterWeeks:
 
 def curve_arrays(result: "Profiling", hours: "pd.DataFrame") -> Arrays:
     """`hours` are the run's `profile_hours`."""
-    from .meters.seasonal import min_max
+    from ..meters.seasonal import min_max
 
     meters, survey = result.meters, result.survey
     return {

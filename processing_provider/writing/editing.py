@@ -11,13 +11,13 @@ import pandas as pd
 from qgis.core import Qgis, QgsField, QgsTransaction, QgsVectorLayer
 from qgis.PyQt import sip
 
-from ..modelling.errors import InputError
-from ..modelling.files import Drafts, require_room, writing
-from ..modelling.progress import Progress
-from ..modelling.threads import chunks
+from ...modelling.errors import InputError
+from ...modelling.files import Drafts, require_room, writing
+from ...modelling.progress import Progress
+from ...modelling.threads import chunks
+from ..guard import place_of_layer
 from .databases import SQLITE_SUFFIXES, refuse_locked
-from .guard import place_of_layer
-from .sinks import rows_of
+from .features import rows_of
 from .writers import checking_gdal
 
 # The comment on a field that was added here. A Shapefile has no comments, and gets a list beside it instead.

@@ -11,10 +11,10 @@ import pandas as pd
 from osgeo import gdal, ogr
 from qgis.core import QgsRectangle
 
-from ..modelling.files import unwritable
-from ..modelling.progress import Progress
-from ..modelling.threads import chunks
-from .geopackage import StoredTable, geometry_column, quoted, sqlite_uri
+from ...modelling.files import unwritable
+from ...modelling.progress import Progress
+from ...modelling.threads import chunks
+from ..geopackage import StoredTable, geometry_column, quoted, sqlite_uri
 
 # Several rows in one statement take a third of the time.
 _ROWS_PER_STATEMENT, _ROWS_PER_BATCH = 50, 10_000

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import Floats, Ints
-from .columns import Table
-from .columns.column import as_text, find_field
+from ..arrays import Floats, Ints
+from ..columns import Table
+from ..columns.column import as_text, find_field
+from ..limits import MAX_AGE, MAX_CLASSES, MAX_YEARS_AHEAD, MIN_CLASSES
+from ..sewer import ConditionModel, Prediction, predict
+from ..sewer.boosted import Boosted, BoostedCurves
+from ..sewer.forecast import NEVER, forecast
+from ..sewer.forest import Forest, ForestCurves
+from ..sewer.gompitz import GompitzCurves
+from ..sewer.method import AGES, Curves
+from ..sewer.sample import class_probabilities
+from ..trees import Trees
 from .curve_file import Arrays, Values, pack_texts, rows_named
-from .limits import MAX_AGE, MAX_CLASSES, MAX_YEARS_AHEAD, MIN_CLASSES
-from .sewer import ConditionModel, Prediction, predict
-from .sewer.boosted import Boosted, BoostedCurves
-from .sewer.forecast import NEVER, forecast
-from .sewer.forest import Forest, ForestCurves
-from .sewer.gompitz import GompitzCurves
-from .sewer.method import AGES, Curves
-from .sewer.sample import class_probabilities
-from .trees import Trees
 
 KIND = "sewer"
 # A feature has a curve only where this field is filled.

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-import shapely
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
@@ -23,25 +20,24 @@ from qgis.core import (
     QgsProcessingUtils,
     QgsProviderConnectionException,
 )
-from qgis.PyQt.QtCore import QDate, QMetaType
+from qgis.PyQt.QtCore import QMetaType
 
-from ..modelling.errors import InputError
-from ..modelling.fields import Field
-from ..modelling.files import require_room, unwritable
-from ..modelling.geometry import GEOMETRY
-from ..modelling.progress import Progress
+from ...modelling.errors import InputError
+from ...modelling.fields import Field
+from ...modelling.files import require_room, unwritable
+from ...modelling.geometry import GEOMETRY
+from ...modelling.progress import Progress
+from ..garbage import garbage_collection_paused
+from ..guard import Place
+from ..reading.frames import Layer, in_batches
+from ..reading.shapes import geometry_of
+from ..reading.sources import Source
+from ..run import Run
 from .bulk_copy import copy_table
+from .features import new_features, qgs_field, qgs_fields, rows_of
 from .field_clash import refuse_clash
-from .frames import BATCH, Layer, in_batches
-from .garbage import garbage_collection_paused
-from .guard import Place
-from .run import Run
-from .shapes import geometry_of
-from .sources import Source
 from .styles import Look, dress
 from .writers import Compute, Content, checking_gdal, write_file, write_sink
-
-_TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
 
 
 def write_layer(
@@ -115,7 +111,7 @@ def _changed(source: Source) -> InputError:
 
 def write_table(run: Run, name: str, table: pd.DataFrame, declared: Sequence[Field], progress: Progress) -> None:
     fields = qgs_fields(qgs_field(field, "") for field in declared)
-    batches = _new_features(table[[field.name for field in declared]])
+    batches = new_features(table[[field.name for field in declared]])
     fill_sink(
         run, name, fields, Qgis.WkbType.NoGeometry, QgsCoordinateReferenceSystem(), [], batches, len(table), progress
     )
@@ -132,21 +128,8 @@ def add_to_geopackage(
         QgsField(column, types.get(dtype.kind, QMetaType.Type.QString)) for column, dtype in columns.items()
     )
     wkb_type = geometry_of(frame[GEOMETRY].iloc[0].wkb).wkbType() if GEOMETRY in frame else Qgis.WkbType.NoGeometry
-    content = Content(fields, wkb_type, QgsCoordinateReferenceSystem(crs), [], _new_features(frame), len(frame))
+    content = Content(fields, wkb_type, QgsCoordinateReferenceSystem(crs), [], new_features(frame), len(frame))
     write_file(run, path, name, content, progress, compute)
-
-
-def qgs_field(field: Field, prefix: str) -> QgsField:
-    made = QgsField(prefix + field.name, _TYPES[field.kind])
-    made.setAlias(field.alias)
-    return made
-
-
-def qgs_fields(each: Iterable[QgsField]) -> QgsFields:
-    fields = QgsFields()
-    for field in each:
-        fields.append(field)
-    return fields
 
 
 def key_options(layer: Layer, fields: QgsFields) -> list[str]:
@@ -164,29 +147,6 @@ def key_options(layer: Layer, fields: QgsFields) -> list[str]:
         f"{option}=" + next(name for number in itertools.count(1) if (name := f"{stem}_{number}") not in names)
         for option, stem in taken.items()
     ]
-
-
-def rows_of(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
-    columns = []
-    for _, values in table.items():
-        plain = values.to_numpy(dtype=object, copy=True)
-        if values.dtype.kind == "M":
-            plain = np.array([QDate(day) for day in values.fillna(pd.Timestamp(0)).dt.date], dtype=object)
-        plain[values.isna().to_numpy()] = None
-        columns.append(plain.tolist())
-    return zip(*columns, strict=True)
-
-
-def _new_features(frame: pd.DataFrame) -> Iterator[list[QgsFeature]]:
-    for start in range(0, len(frame), BATCH):
-        part = frame.iloc[start : start + BATCH]
-        batch = [QgsFeature() for _ in range(len(part))]
-        for feature, row in zip(batch, rows_of(part.drop(columns=GEOMETRY, errors="ignore")), strict=True):
-            feature.setAttributes(list(row))
-        if GEOMETRY in part:
-            for feature, wkb in zip(batch, shapely.to_wkb(part[GEOMETRY].to_numpy()), strict=True):
-                feature.setGeometry(geometry_of(wkb))
-        yield batch
 
 
 def fill_sink(

@@ -23,10 +23,10 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..modelling.errors import InputError
-from ..modelling.files import replacing
-from .guard import Place
-from .run import Run
+from ...modelling.errors import InputError
+from ...modelling.files import replacing
+from ..guard import Place
+from ..run import Run
 
 SUFFIX = ".pipecurves"
 # A link holds the path of a curve file, so that a layer derived into another folder still finds it.
@@ -52,7 +52,7 @@ def _beside(place: Place | None) -> Path | None:
 
 def keep_curves(run: Run, topic: ModuleType, arrays: Mapping[str, Any]) -> None:
     """For the layer OUTPUT. `topic` is the module that reads them."""
-    from ..modelling import curve_file
+    from ...modelling.curves import curve_file
 
     beside = _beside(run.destinations.get("OUTPUT"))
     beside = None if beside and beside.is_dir() else beside
@@ -85,7 +85,7 @@ def carry_curves(layer: QgsVectorLayer, place: Place) -> None:
     target = _beside(place)
     if target is None or not _adrift:
         return
-    from ..modelling.curve_file import Values, search
+    from ...modelling.curves.curve_file import Values, search
 
     for path, topic, prefix in list(_adrift):
         if layer.fields().lookupField(prefix + topic.NEEDS) < 0:

@@ -19,12 +19,12 @@ from qgis.core import (
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QMetaType
 
-from ..modelling.errors import InputError
-from ..modelling.files import require_room, unwritable
-from ..modelling.formulas import csv_text, ods_text
-from ..modelling.progress import Progress
-from .compat import finalize
-from .run import Run
+from ...modelling.errors import InputError
+from ...modelling.files import require_room, unwritable
+from ...modelling.formulas import csv_text, ods_text
+from ...modelling.progress import Progress
+from ..compat import finalize
+from ..run import Run
 
 Compute = Callable[[Callable[[], None]], None]
 _AS_TEXT = {"CSV": csv_text, "ODS": ods_text}

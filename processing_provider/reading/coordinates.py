@@ -23,7 +23,7 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from ..modelling.errors import InputError
+from ...modelling.errors import InputError
 from .table_columns import text_of
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def _from_wkt(index: int, feature: QgsFeature) -> QgsGeometry:
 
 
 def _from_xy(columns: Sequence[int], feature: QgsFeature) -> QgsGeometry:
-    from ..modelling.columns.numbers import read_number
+    from ...modelling.columns.numbers import read_number
 
     x, y = (read_number(text_of(feature[index])) for index in columns)
     # Both comparisons fail for NaN, and 0 is how a missing place is often stored.

@@ -9,8 +9,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..modelling.errors import InputError
-from ..modelling.sheet_layout import HEAD_ROWS, UNNAMED, header_row, separator_of, split
+from ...modelling.errors import InputError
+from ...modelling.sheet_layout import HEAD_ROWS, UNNAMED, header_row, separator_of, split
 
 # The WKT of a detailed polygon is longer than the csv module allows by default.
 _LONGEST_CELL = 1 << 24

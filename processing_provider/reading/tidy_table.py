@@ -10,8 +10,8 @@ from typing import Any
 
 from qgis.core import Qgis, QgsFeature, QgsField, QgsFields, QgsVectorLayer
 
-from ..modelling.errors import InputError, listed
-from ..modelling.sheet_layout import field_names, only_data
+from ...modelling.errors import InputError, listed
+from ...modelling.sheet_layout import field_names, only_data
 from .table_columns import Columns, cells_of, columns_of, text_of
 
 _NOT_PLAIN = re.compile(r"[^0-9A-Za-z]")

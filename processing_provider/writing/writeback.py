@@ -8,16 +8,16 @@ import pandas as pd
 from qgis.core import Qgis, QgsField, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType
 
-from ..modelling.arrays import Ints
-from ..modelling.columns import Column, Table, id_keys, read_ids, read_numbers
-from ..modelling.columns.column import SHAPEFILE_NAME_LENGTH
-from ..modelling.errors import InputError, listed
-from ..modelling.fields import Field
-from ..modelling.fields.catalogue import OUTPUTS
-from ..modelling.fields.ownership import UNMISTAKABLE, own_fields, prefixes
-from ..modelling.formulas import original_text
+from ...modelling.arrays import Ints
+from ...modelling.columns import Column, Table, id_keys, read_ids, read_numbers
+from ...modelling.columns.column import SHAPEFILE_NAME_LENGTH
+from ...modelling.errors import InputError, listed
+from ...modelling.fields import Field
+from ...modelling.fields.catalogue import OUTPUTS
+from ...modelling.fields.ownership import UNMISTAKABLE, own_fields, prefixes
+from ...modelling.formulas import original_text
 from .editing import is_shapefile, marked_fields
-from .sinks import qgs_field
+from .features import qgs_field
 
 _SHAPEFILE_SIZES = {QMetaType.Type.QString: (254, 0), QMetaType.Type.Double: (20, 8), QMetaType.Type.Int: (9, 0)}
 _POSTGRES_TYPES = {

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..modelling.columns.column import SHAPEFILE_NAME_LENGTH
-from ..modelling.errors import InputError, listed
-from ..modelling.fields import Field
-from ..modelling.fields.ownership import own_fields
-from .run import Run
+from ...modelling.columns.column import SHAPEFILE_NAME_LENGTH
+from ...modelling.errors import InputError, listed
+from ...modelling.fields import Field
+from ...modelling.fields.ownership import own_fields
+from ..run import Run
 
 
 def fields_to_keep(run: Run, name: str, layer_name: str, declared: Sequence[Field]) -> list[int]:

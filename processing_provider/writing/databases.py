@@ -15,9 +15,9 @@ from qgis.core import (
 )
 from qgis.PyQt import sip
 
-from ..modelling.files import unwritable
-from ..modelling.progress import Progress
-from .geopackage import quoted
+from ...modelling.files import unwritable
+from ...modelling.progress import Progress
+from ..geopackage import quoted
 
 SQLITE_SUFFIXES = (".gpkg", ".sqlite", ".db")
 

@@ -16,8 +16,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from ..modelling.columns import Table, looks_numeric, read_numbers
-from ..modelling.progress import Progress
+from ...modelling.columns import Table, looks_numeric, read_numbers
+from ...modelling.progress import Progress
 from .frames import read_layer
 from .sources import Source
 

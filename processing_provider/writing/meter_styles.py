@@ -13,8 +13,8 @@ from qgis.core import (
     QgsSymbol,
 )
 
-from ..reports.colours import GREY, INK, RED
-from ..reports.meters.colours import profile_colour
+from ...reports.colours import GREY, INK, RED
+from ...reports.meters.colours import profile_colour
 from .styles import Look, symbol
 
 # A label, the alerts that it stands for, and the mark's shape, colour and size.

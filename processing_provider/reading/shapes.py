@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from qgis.core import QgsCoordinateTransform, QgsGeometry
 
-from ..modelling.arrays import Floats
+from ...modelling.arrays import Floats
 
 # The start of little-endian WKB for points, lines and polygons, single or multiple, with or without Z.
 _SIMPLE_HEADERS = {struct.pack("<BI", 1, kind + z) for kind in range(1, 7) for z in (0, 1000)}

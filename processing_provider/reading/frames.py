@@ -19,13 +19,13 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
-from ..modelling.columns.column import find_field
-from ..modelling.errors import InputError
-from ..modelling.geometry import GEOMETRY
-from ..modelling.limits import refuse_too_many_rows
-from ..modelling.progress import Progress
+from ...modelling.columns.column import find_field
+from ...modelling.errors import InputError
+from ...modelling.geometry import GEOMETRY
+from ...modelling.limits import refuse_too_many_rows
+from ...modelling.progress import Progress
+from ..garbage import garbage_collection_paused
 from .bulk_read import Coded, stored_batches
-from .garbage import garbage_collection_paused
 from .shapes import shapes_of
 from .sources import Source
 

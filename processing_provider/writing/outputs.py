@@ -8,10 +8,10 @@ from pathlib import Path
 
 from qgis.core import QgsDataSourceUri
 
-from ..modelling.files import Drafts, is_held_open, unwritable, writing
-from ..modelling.progress import Progress
+from ...modelling.files import Drafts, is_held_open, unwritable, writing
+from ...modelling.progress import Progress
+from ..guard import Place
 from .databases import SQLITE_SUFFIXES, PostgisDrafts, refuse_locked, tables_replaced
-from .guard import Place
 
 # What would describe the earlier file, if it stayed beside the new one.
 _OTHER_ENDINGS = {

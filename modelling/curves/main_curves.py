@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import Floats
-from .break_course import RECENCY, chance_of_break, yearly_breaks
+from ..arrays import Floats
+from ..break_course import RECENCY, chance_of_break, yearly_breaks
+from ..limits import MAX_YEARS_AHEAD
 from .curve_file import Arrays, Values
-from .limits import MAX_YEARS_AHEAD
 
 if TYPE_CHECKING:
-    from .failure import Prediction
+    from ..failure import Prediction
 
 KIND = "main"
 # A feature has a curve only where this field is filled.

@@ -13,13 +13,13 @@ from qgis.core import (
     QgsProcessingContext,
 )
 
-from ..modelling.arrays import Floats
-from ..modelling.columns import Table, read_numbers
-from ..modelling.errors import InputError, listed
-from ..modelling.progress import Progress
-from .compat import nearest_ignores_distance
+from ...modelling.arrays import Floats
+from ...modelling.columns import Table, read_numbers
+from ...modelling.errors import InputError, listed
+from ...modelling.progress import Progress
+from ..compat import nearest_ignores_distance
+from ..run import Run
 from .frames import Layer, in_batches, plain_values
-from .run import Run
 from .sources import Source
 from .text_numbers import numbers_stored_as_text
 

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .archives import array_at, open_zip, read_member
-from .arrays import Ints
-from .files import replacing
+from ..archives import array_at, open_zip, read_member
+from ..arrays import Ints
+from ..files import replacing
 
 VERSION = 1
 Arrays = Mapping[str, Any]

@@ -24,10 +24,10 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..modelling.errors import InputError
+from ...modelling.errors import InputError
+from ..geopackage import StoredTable
+from ..guard import Place, place_of_layer
 from .coordinates import GLOBE, Draw, located, looks_like_degrees, require_metres, sample_of
-from .geopackage import StoredTable
-from .guard import Place, place_of_layer
 from .real_names import use_real_names
 from .table_columns import without_filter
 from .tidy_table import TidyTable

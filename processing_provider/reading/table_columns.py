@@ -11,8 +11,8 @@ from typing import Any
 from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsField, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QVariant
 
-from ..modelling.errors import InputError, listed
-from ..modelling.sheet_layout import HEAD_ROWS, UNNAMED, encoding_of, field_names, header_row
+from ...modelling.errors import InputError, listed
+from ...modelling.sheet_layout import HEAD_ROWS, UNNAMED, encoding_of, field_names, header_row
 from . import workbook
 from .csv_table import CsvTable
 

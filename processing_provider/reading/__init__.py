@@ -1,0 +1,1 @@
+"""From layers, however untidy, to data frames."""

@@ -1,0 +1,1 @@
+"""From results to layers, styles and files, all or nothing."""
