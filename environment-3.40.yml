@@ -12,7 +12,6 @@ dependencies:
   - numba
   - scikit-learn
   - threadpoolctl
-  - matplotlib-base
   - jinja2
   - statsmodels
   - imbalanced-learn
