@@ -18,7 +18,7 @@ from .inspector_pages import TOPICS, Page, Topic
 if TYPE_CHECKING:
     from ..modelling.curves.curve_file import Arrays, Values
 
-_MODELLING = f"{__name__.rsplit('.', 2)[0]}.modelling"
+_CURVES = f"{__name__.rsplit('.', 2)[0]}.modelling.curves"
 # What the sewer curves import takes over a second at once. Between these steps, QGIS can answer the user.
 _STEPS = {"scipy": ("scipy.special", "scipy.linalg", "scipy.sparse", "scipy.spatial", "scipy.optimize")}
 
@@ -84,7 +84,7 @@ class Lookup(QObject):
         ]
         self.files = file_of(layer), others
         self.modules = [step for name in result.topic.libraries for step in (name, *_STEPS.get(name, ()))]
-        self.modules.append(f"{_MODELLING}.{result.topic.module}")
+        self.modules.append(f"{_CURVES}.{result.topic.module}")
         self.timer.start(0)
 
     def cancel(self) -> None:

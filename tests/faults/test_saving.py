@@ -1,5 +1,6 @@
 """A run's outputs are all new, or all as they were."""
 
+import gc
 import os
 import shutil
 import sqlite3
@@ -114,11 +115,13 @@ def test_an_earlier_output_in_the_project_is_replaced(score, in_project, tmp_pat
     shown = project.addMapLayer(QgsVectorLayer(score(2, OUTPUT=path)["OUTPUT"]))
     assert consequences(shown) == {2}
     monkeypatch.setattr(outputs, "is_held_open", lambda _: windows)
-    identity = path.stat().st_ino
+    # Whether QGIS still has a write-ahead log open depends on when Python collects the first run's layer.
+    gc.collect()
+    identity, in_use = path.stat().st_ino, windows or Path(f"{path}-wal").exists()
     result = score(4, context=in_project, OUTPUT=QgsProcessingOutputLayerDefinition(str(path), project))["OUTPUT"]
     assert list(in_project.layersToLoadOnCompletion()) == [result] == [str(path)]
     assert consequences(shown) == consequences(path) == {4}
-    assert (path.stat().st_ino == identity) == windows
+    assert (path.stat().st_ino == identity) == in_use
     shown.startEditing()
     with pytest.raises(QgsProcessingException, match="being edited"):
         score(5, context=in_project, OUTPUT=path)
