@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -138,6 +138,17 @@ class Table:
         if len(fields) == 1 or all(UNNAMED.fullmatch(text) for text in fields[1:]):
             advice = "Its field names were not found. Put them in its first row, each in a cell of its own."
         raise InputError(f"'{self.name}' has no field '{name}'. Its fields are {listed(fields, 30)}. {advice}")
+
+    def check_renamed(self, own: Sequence[str], records: "Table | None", of_records: Sequence[str]) -> None:
+        """Given the fields that a model reads. After a slip on either side, the old field would be used unnoticed."""
+        used = [*own, *of_records]
+        for old, new in self.renamed.items():
+            if not (find_field(old, used) or find_field(new, used)):
+                raise InputError(f"FIELD_MAP renames '{old}', but the model's fields are {listed(used, 30)}.")
+            tables = [self] if records is None else [self, records]
+            is_read = records is not None or find_field(old, own)
+            if is_read and not any(replace(table, renamed={}).find(new) for table in tables):
+                raise InputError(f"Check FIELD_MAP: there is no field '{new}' in {listed(t.name for t in tables)}.")
 
     def column(self, name: str, unknown: Iterable[str] = (), blanks: Iterable[str] = BLANKS) -> Column:
         """A field in which the usual blanks, and the user's values for `unknown`, are empty."""

@@ -128,6 +128,8 @@ def read_dataset(
     if break_fields.pipe_id and not network_fields.pipe_id:
         raise InputError("BREAK_PIPE_ID needs PIPE_ID, the field of the pipes that it refers to.")
     table = Table.of(pipes, "pipes", field_map)
+    logged = None if breaks is None else Table.of(breaks, "breaks", field_map)
+    table.check_renamed(network_fields.names(), logged, break_fields.names())
     network = read_network(table, network_fields, traits, progress)
     if np.isnan(network.installed.year).all():
         raise table.column(network_fields.installed).error("has no years. At least some pipes need one.")
@@ -140,11 +142,11 @@ def read_dataset(
     # An empty row or a copy is no pipe, and adds no years without a break.
     absent = network.blank | copied
     progress.check()
-    if breaks is None:
+    if logged is None:
         log, records, remarks = Log.empty(), Records.none(records_to or dt.date.today().year - 1), list[str]()
     else:
-        shapes, breaks = shapes_of(pipes, breaks)
-        logged, listed = Table.of(breaks, "breaks", field_map), Pipes(network, shapes, axes, order, absent)
+        shapes, placed = shapes_of(pipes, logged.frame)
+        logged, listed = replace(logged, frame=placed), Pipes(network, shapes, axes, order, absent)
         log, records, remarks = read_log(logged, break_fields, listed, records_from, records_to, progress)
     has_lengths = any(trait.role in _LENGTH_ROLES and trait.typical > 0 for trait in network.traits)
     if has_lengths and np.isnan(network.lengths).all():

@@ -78,12 +78,11 @@ def prepare_outlook(
             "This model was trained without INSTALLED. Set AGE_NOW to the field with the pipes' age in YEAR."
         )
     table = Table.of(pipes, "PIPES", field_map)
+    graded = None if inspections is None else Table.of(inspections, "INSPECTIONS", field_map)
+    in_pipes = model.inspection_fields.names() if model.one_layer else []
+    table.check_renamed([*model.network_fields.names(), *in_pipes], graded, model.inspection_fields.names())
     network = read_network(table, fields, model.traits, progress)
     progress.update(0.3)
-    graded = None if inspections is None else Table.of(inspections, "INSPECTIONS", field_map)
-    for new in (field_map or {}).values():
-        if not (graded and graded.find(new)):
-            table.field(new)
     records = read_all_records(model, network, table, graded)
     progress.update(0.4)
     recorded = (

@@ -197,6 +197,12 @@ def test_a_saved_model_meets_newer_breaks_and_another_network():
     assert rank(due / forecast.km, forecast.km, later).figures["area"] > 0.72
 
 
+@pytest.mark.parametrize(("old", "new", "slip"), [("matrial", "newer", "matrial"), ("material", "never", "never")])
+def test_a_slip_in_the_field_map_does_not_leave_the_old_field_in_use(old, new, slip):
+    with pytest.raises(InputError, match=f"FIELD_MAP.* '{slip}'"):
+        failure.forecast(trained().model, MAINS.assign(newer="PE"), BREAKS, field_map={old: new})
+
+
 @pytest.mark.parametrize("method", ["boosted", "forest"])
 def test_a_new_pipe_breaks_less_and_has_no_history(method):
     forecast = trained(method).forecast
