@@ -138,7 +138,7 @@ def writing(path: Path) -> Iterator[None]:
 def unwritable(path: Path | str, cause: object) -> InputError:
     return InputError(
         f"'{path}' could not be written ({str(cause).strip()}). "
-        "Check that the disk has room, close any program or layer that has it open, or choose another place."
+        "Check that the disk has room, close any program or layer that has it open, or choose another place or format."
     )
 
 

@@ -106,9 +106,16 @@ def refuse_overwriting(origins: list[Place], destinations: Mapping[str, Place]) 
         if place.is_file and Path(place.store).is_dir() and place.suffix != ".gdb":
             raise InputError(f"{name} is the folder '{place.store}'. Give it a file name.")
         if place.is_layer and not place.table:
-            refuse_losing_layers(name, place, [Path(place.store).stem])
+            refuse_losing_layers(name, place, _own_layer_names(place))
         elif not place.is_layer and name != "OUTPUT":
             refuse_losing_layers(name, place, [])
+
+
+def _own_layer_names(place: Place) -> list[str]:
+    """A layer is named after its file. A geodatabase or KML allows fewer characters, and no digit first."""
+    stem = Path(place.store).stem
+    respelt = re.sub(r"[^\w]", "_", stem)
+    return [stem, respelt, f"_{respelt}"] if place.suffix in (".gdb", ".kml") else [stem]
 
 
 def refuse_layers_being_edited(project: QgsProject | None, destinations: Mapping[str, Place]) -> None:

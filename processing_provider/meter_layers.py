@@ -80,7 +80,7 @@ def write_meters(run: Run, result: Profiling, meters: MeterLayer | None, progres
             yield batch
 
     place = run.destinations.get("OUTPUT")
-    options = key_options(meters.layer, fields) if place and place.suffix == ".gpkg" else []
+    options = key_options(place, meters.layer, fields)
     with garbage_collection_paused():
         fill_sink(run, "OUTPUT", fields, source.wkb_type, source.crs, options, batches(), len(table), progress)
     profiles = enumerate(result.model.profiles if result.model else [], 1)

@@ -84,12 +84,14 @@ def write_values(layer: QgsVectorLayer, added: Sequence[QgsField], values: pd.Da
         with _copy_of_table(layer, added) as copy:
             store(copy)
     else:
+        crs = layer.crs()
         try:
             with _transaction(layer):
                 store(layer)
         except BaseException:
             # The provider still lists the fields that were rolled back.
             layer.setDataSource(layer.source(), layer.name(), layer.providerType())
+            layer.setCrs(crs)
             raise
     layer.reload()
     layer.updateFields()

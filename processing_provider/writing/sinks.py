@@ -39,6 +39,14 @@ from .field_clash import refuse_clash
 from .styles import Look, dress
 from .writers import Compute, Content, checking_gdal, write_file, write_sink
 
+_OWN_NAMES = {
+    ".gpkg": {"FID": "fid", "GEOMETRY_NAME": "geom"},
+    ".sqlite": {"FID": "ogc_fid", "GEOMETRY_NAME": "geometry"},
+    ".gdb": {"FID": "objectid", "GEOMETRY_NAME": "shape"},
+}
+_SHEETS = (".csv", ".xlsx", ".ods")
+_MAPS = (".shp", ".gpkg", ".sqlite", ".geojson", ".fgb", ".tab", ".kml", ".gml")
+
 
 def write_layer(
     run: Run,
@@ -56,9 +64,8 @@ def write_layer(
     fields = qgs_fields([*map(source.fields.at, kept), *(qgs_field(field, prefix) for field in added)])
     table = table[[field.name for field in added]]
     place = run.destinations.get(name)
-    in_geopackage = place is not None and place.suffix == ".gpkg"
-    options = key_options(layer, fields) if in_geopackage else []
-    if source.stored and in_geopackage:
+    options = key_options(place, layer, fields)
+    if source.stored and place and place.suffix == ".gpkg":
         stored, names = source.stored, fields.names()
 
         def copy(draft: str) -> None:
@@ -132,17 +139,24 @@ def add_to_geopackage(
     write_file(run, path, name, content, progress, compute)
 
 
-def key_options(layer: Layer, fields: QgsFields) -> list[str]:
-    """A GeoPackage calls its geometry geom, and makes a field named fid its key.
+def key_options(place: Place | None, layer: Layer, fields: QgsFields) -> list[str]:
+    """A database file has its own names for its key and geometry. Each gets another where a field has that name.
 
-    Each gets another name where it would clash with a field, or lose or reorder rows.
+    A GeoPackage's key may be the field fid, if that loses and reorders no rows. It must come first: QGIS would write
+    the first field into it and shift the others.
     """
     names = [name.casefold() for name in fields.names()]
-    taken = {"GEOMETRY_NAME": "geom"} if "geom" in names else {}
-    if "fid" in names:
-        values = layer.frame.get(fields.names()[names.index("fid")])
-        if values is None or values.dtype.kind != "i" or values.hasnans or not (values.diff().iloc[1:] > 0).all():
-            taken["FID"] = "fid"
+    own = _OWN_NAMES.get(place.suffix if place else "", {})
+    taken = {option: name for option, name in own.items() if name in names}
+    if taken.get("FID") == "fid" == names[0]:
+        values = layer.frame.get(fields.names()[0])
+        if (
+            values is not None
+            and values.dtype.kind == "i"
+            and not values.hasnans
+            and (values.diff().iloc[1:] > 0).all()
+        ):
+            del taken["FID"]
     return [
         f"{option}=" + next(name for number in itertools.count(1) if (name := f"{stem}_{number}") not in names)
         for option, stem in taken.items()
@@ -213,13 +227,22 @@ def _source_of(run: Run, name: str, place: Place, draft: Path) -> str:
     return str(path)
 
 
+def _spares_qml(run: Run, place: Place) -> bool:
+    """A .qml is named after its file, so it could be the style of a layer with another ending."""
+    path = Path(place.store)
+    if place.suffix in _SHEETS:
+        return True
+    if any(origin.is_file and Path(origin.store).with_suffix("") == path.with_suffix("") for origin in run.origins):
+        return True
+    namesakes = (path.with_suffix(ending) for ending in _MAPS if ending != place.suffix)
+    return path.with_suffix(".qml").exists() and any(map(Path.exists, namesakes))
+
+
 def style_later(run: Run, name: str, aliases: dict[str, str], looks: Sequence[Look]) -> None:
     if name not in run.results:
         return
     place = run.destinations.get(name)
-    # A .qml is named after its file, so it could be the style of an input with another ending.
-    stems = {Path(origin.store).with_suffix("") for origin in run.origins if origin.is_file}
-    spare_qml = bool(place and place.is_file and Path(place.store).with_suffix("") in stems)
+    spare_qml = bool(place and place.is_file and _spares_qml(run, place))
     if place and place.is_file and place.suffix != ".gpkg" and not spare_qml:
         # The earlier style goes with the earlier layer.
         run.outputs.files.outdate(Path(place.store), Path(place.store).with_suffix(".qml"))

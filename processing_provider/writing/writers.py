@@ -28,6 +28,8 @@ from ..run import Run
 
 Compute = Callable[[Callable[[], None]], None]
 _AS_TEXT = {"CSV": csv_text, "ODS": ods_text}
+# SQLite would respell the names of tables and fields. FlatGeobuf's index reorders rows, and refuses undrawn ones.
+_OPTIONS = {"SQLite": ["LAUNDER=NO"], "FlatGeobuf": ["SPATIAL_INDEX=NO"]}
 _SHEET_ROWS = 2**20 - 1
 
 
@@ -52,27 +54,28 @@ def write_file(
     options.layerName = table or draft.stem
     options.fileEncoding = "UTF-8" if encoding.lower() in ("", "system") else encoding
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
-    options.layerOptions = content.layer_options or QgsVectorFileWriter.defaultLayerOptions(driver)
-    # SQLite would otherwise respell the names of the table and its fields.
-    options.layerOptions = [option.replace("LAUNDER=YES", "LAUNDER=NO") for option in options.layerOptions]
+    listed = [*QgsVectorFileWriter.defaultLayerOptions(driver), *_OPTIONS.get(driver, ()), *content.layer_options]
+    options.layerOptions = list({option.partition("=")[0]: option for option in listed}.values())
     if draft.exists():
         options.actionOnExistingFile = QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
     if driver in ("XLSX", "ODS") and content.count > _SHEET_ROWS:
         raise InputError(f"A spreadsheet holds {_SHEET_ROWS:,} rows, not {content.count:,}. Save to a GeoPackage.")
     if as_text := _AS_TEXT.get(driver):
         fields, batches = _renamed(fields, as_text), map(partial(_without_formulas, fields, as_text), batches)
-    with checking_gdal(draft):
-        writer = QgsVectorFileWriter.create(
-            str(draft), fields, content.wkb_type, content.crs, run.context.transformContext(), options
-        )
+    writer = None
 
     def close() -> None:
         # A file is complete only once its writer is destroyed, which builds the index or the whole spreadsheet.
         with checking_gdal(draft):
-            sip.delete(writer)
+            if writer is not None:
+                sip.delete(writer)
         require_room(draft)
 
     try:
+        with checking_gdal(draft):
+            writer = QgsVectorFileWriter.create(
+                str(draft), fields, content.wkb_type, content.crs, run.context.transformContext(), options
+            )
         if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
             raise unwritable(draft, writer.errorMessage())
         with checking_gdal(draft):
