@@ -12,6 +12,8 @@ from ...modelling.errors import InputError
 from ..geopackage import StoredTable, quoted
 
 _DATES = (ogr.OFTDate, ogr.OFTDateTime)
+# Before 3.11.4, GDAL's threaded reader can hand over a batch that it is still filling (OSGeo/gdal#12934).
+_THREADS_ARE_SAFE = int(gdal.VersionInfo()) >= 3_11_04_00
 
 
 class Coded(NamedTuple):
@@ -35,7 +37,7 @@ def stored_batches(
             # GDAL's fastest way reads a blank date as 1970.
             has_dates = any(field.GetType() in _DATES and not field.IsIgnored() for field in layer.schema)
             with (
-                gdal.config_option("OGR_GPKG_STREAM_BASE_IMPL", "YES" if has_dates else "NO"),
+                gdal.config_option("OGR_GPKG_STREAM_BASE_IMPL", "NO" if _THREADS_ARE_SAFE and not has_dates else "YES"),
                 # Times stay as written, and are not moved to UTC.
                 layer.GetArrowStreamAsNumPy(["TIMEZONE=unknown"]) as stream,
             ):

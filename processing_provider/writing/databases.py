@@ -38,7 +38,7 @@ def tables_replaced(path: Path, drafts: Mapping[str, Path], progress: Progress) 
     """Copies each draft file's table into the database, and commits once the block has ended well."""
     # An index that is built in a second thread needs a file which cannot be let go of inside a transaction.
     one_thread = gdal.config_option("OGR_GPKG_ALLOW_THREADED_RTREE", "NO")
-    # The Arrow copy takes fields named ogc_fid or wkb_geometry for its own.
+    # The Arrow copy takes fields named ogc_fid or wkb_geometry for its own, and can crash an older GDAL.
     by_feature = gdal.config_option("OGR2OGR_USE_ARROW_API", "NO")
     with one_thread, by_feature, gdal.ExceptionMgr(), ogr.ExceptionMgr(), ExitStack() as undo:
         try:

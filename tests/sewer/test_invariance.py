@@ -85,4 +85,6 @@ def test_the_crs_changes_nothing(town_file, tmp_path, algorithm, crs):
     inputs = {"INPUT": pipes, "TARGET_CRS": crs, "CRS": crs, "OUTPUT": str(tmp_path / "moved.gpkg")}
     moved = run(f"native:{algorithm}", inputs)["OUTPUT"]
     assert QgsVectorLayer(moved).crs().isValid()
-    pd.testing.assert_frame_equal(through_qgis(town_file, moved, tmp_path), through_qgis(town_file, pipes, tmp_path))
+    found, expected = (through_qgis(town_file, layer, tmp_path) for layer in (moved, pipes))
+    # Chances are rounded to six decimals.
+    pd.testing.assert_frame_equal(found, expected, atol=1.5e-6)
