@@ -22,20 +22,21 @@ class Count:
 
 
 class Notes:
-    """The notes on the rows of one table, whose `labels` name the rows in examples."""
+    """The notes on the rows of one table, whose `labels` name the rows in examples. Give a count to number them."""
 
-    def __init__(self, labels: Texts) -> None:
-        self.labels = labels
+    def __init__(self, labels: Texts | int) -> None:
+        self._labels, count = (None, labels) if isinstance(labels, int) else (labels, len(labels))
         self.counts: list[Count] = []
-        self.noted: Flags = np.zeros(len(labels), dtype=bool)
-        self._texts: Texts = np.full(len(labels), "", dtype=object)
+        self.noted: Flags = np.zeros(count, dtype=bool)
+        self._texts: Texts = np.full(count, "", dtype=object)
 
     def add(self, where: Flags, reason: str, details: Texts | None = None) -> None:
         """Note a reason on some rows. `details` has a value for each of those rows."""
         rows = np.flatnonzero(where)
         if not len(rows):
             return
-        self.counts.append(Count(reason, len(rows), list(dict.fromkeys(self.labels[rows[:100]]))[:EXAMPLES]))
+        named = (f"row {row + 1}" if self._labels is None else self._labels[row] for row in rows[:100])
+        self.counts.append(Count(reason, len(rows), list(dict.fromkeys(named))[:EXAMPLES]))
         self._texts[where & self.noted] += "; "
         self._texts[rows] += reason if details is None else reason + ": " + details
         self.noted[rows] = True

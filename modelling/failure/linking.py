@@ -91,7 +91,7 @@ def read_log(
         TOO_FAR: placed,
         UNPLACED: ~placed,
     }
-    notes = Notes(np.array([f"row {number}" for number in range(1, len(table) + 1)], dtype=object))
+    notes = Notes(len(table))
     for reason, where in reasons.items():
         notes.add_first(where, reason)
     return Log(table.name, time, row, distance, places, notes.texts(), was, notes), records, remarks + cautions

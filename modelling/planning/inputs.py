@@ -10,7 +10,6 @@ from ..columns import Table
 from ..errors import InputError, listed
 from ..fields import Field
 from ..fields.ownership import prefixes
-from ..geometry import measure
 from ..lengths import read_metres
 from ..notes import COPY, Notes
 
@@ -18,12 +17,11 @@ from ..notes import COPY, Notes
 def row_notes(table: Table) -> Notes:
     if not len(table):
         raise InputError(f"'{table.name}' has no features. Check its filter and selection.")
-    return Notes(np.array([f"row {row}" for row in range(1, len(table) + 1)], dtype=object))
+    return Notes(len(table))
 
 
-def read_km(table: Table, length: str, unit: str) -> Floats:
+def read_km(table: Table, length: str, unit: str, drawn: Floats) -> Floats:
     """From the length field where it has a value, else from the line; NaN where neither has."""
-    drawn = measure(table.frame)[1]
     return (read_metres(table.column(length), unit, drawn) if length else drawn) / 1000
 
 

@@ -60,7 +60,10 @@ class _Predicted:
 
     def chance_in(self, year: int) -> Floats:
         """Straight between the horizons, and level beyond the last."""
-        place = np.interp(np.nan_to_num(year - self.base_year), self.horizons, np.arange(len(self.horizons)))
+        ahead = np.nan_to_num(year - self.base_year)
+        if not ahead.any():
+            return self.chances[:, 0]
+        place = np.interp(ahead, self.horizons, np.arange(len(self.horizons)))
         rows, lower = np.arange(len(place)), place.astype(int)
         before, after = self.chances[rows, lower], self.chances[rows, np.minimum(lower + 1, len(self.horizons) - 1)]
         return before + np.nan_to_num(after - before) * (place - lower)
@@ -82,7 +85,8 @@ def plan_inspections(
     if not 0 < km_per_year < np.inf or not 1 <= years <= MAX_PLAN_YEARS:
         raise InputError(f"KM_PER_YEAR must be above 0, and YEARS from 1 to {MAX_PLAN_YEARS}.")
     table = Table.of(pipes, "INPUT")
-    notes, predicted, km = row_notes(table), _read_prediction(table), read_km(table, length, length_unit)
+    notes, predicted, (centres, drawn) = row_notes(table), _read_prediction(table), measure(pipes)
+    km = read_km(table, length, length_unit, drawn)
     if np.isnan(km).all():
         raise InputError(f"The features of '{table.name}' are no lines. Set LENGTH to the field with their length.")
     first = base_year(start_year or int(np.nanmax(predicted.base_year)))
@@ -96,7 +100,7 @@ def plan_inspections(
     harm = per_pipe(1 if consequence is None else consequence, len(table), "CONSEQUENCE")
     harm = filled(harm, eligible, notes, "consequence")
     notes.add(eligible & (km > km_per_year), "left out, as it is longer than a year's programme")
-    centres, age = measure(pipes)[0], np.nan_to_num(predicted.age) + 1
+    age = np.nan_to_num(predicted.age) + 1
     progress.update(0.05)
     place = along(Axes.of(centres).place(centres))
     turn = ranks_by(place, -km.round(8), -age, *-predicted.chances.T, -harm, due)

@@ -200,7 +200,10 @@ def _summed(
         sums = np.empty((len(values), count), dtype=np.float32)
         for year, of_pipes in enumerate(values):
             progress.check()
-            sums[year] = of_pipes * factors if alone else np.bincount(section, of_pipes * factors)
+            if alone:
+                np.multiply(of_pipes, factors, out=sums[year])
+            else:
+                sums[year] = np.bincount(section, of_pipes * factors)
         return sums
 
     def least(values: Floats | Ints) -> Ints:

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..fields.failure import FAILURE
 from ..fields.planning import RISK_CLASSES
 from ..fields.sewer import CONDITION
+from ..geometry import measure
 from ..notes import COPY, Count
 from ..output_table import whole_numbers
 from .inputs import copies, output_prefix, per_pipe, read_km, row_notes
@@ -89,7 +90,7 @@ def score_risk(
     bands = {"risk_lof": whole_numbers(lof), "risk_cof": whole_numbers(cof), "risk_class": classes(lof * cof)}
     scored = pd.DataFrame({"risk": chance * harm, **bands, "risk_note": pd.Series(notes.texts(), dtype=object)})
 
-    km, known = read_km(table, length, length_unit), ~notes.noted
+    km, known = read_km(table, length, length_unit, measure(pipes)[1]), ~notes.noted
     cell = ((lof - 1) * 5 + cof - 1)[known].astype(int)
     cell_lof, cell_cof = np.indices((5, 5)).reshape(2, -1) + 1
     matrix = pd.DataFrame({"risk_lof": cell_lof, "risk_cof": cell_cof, "risk_class": classes(cell_lof * cell_cof)})

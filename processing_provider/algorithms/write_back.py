@@ -4,6 +4,7 @@ from ...modelling.errors import InputError, listed
 from ...modelling.fields.planning import WRITEBACK_NUMBERS
 from .. import parameters as p
 from ..base import MODELS, Algorithm
+from ..garbage import garbage_collection_paused
 from ..reading.sources import Source
 from ..run import Run
 
@@ -85,10 +86,13 @@ class WriteBack(Algorithm):
         fields, columns = zip(*(run.compute(typed, results, source.fields.field(name)) for name in chosen), strict=True)
         names, added = place_fields(layer, fields, target_ids.name, run.flag("OVERWRITE"))
         stale = stale_fields(layer, chosen)
-        values = run.compute(lambda: pd.concat(columns, axis=1).set_axis(names, axis=1)[rows >= 0])
-        ids = target.frame.index[rows[rows >= 0]]
+        # In the layer's own order, each page of its file is written once.
+        matched = rows.argsort(kind="stable")[(rows < 0).sum() :]
+        values = run.compute(lambda: pd.concat(columns, axis=1).set_axis(names, axis=1).take(matched))
+        ids = target.frame.index[rows[matched]]
         values = values.assign(**dict.fromkeys(stale)).set_axis(ids)
-        write_values(layer, added, values, progress.part(0.3, 1, "Writing"))
+        with garbage_collection_paused():
+            write_values(layer, added, values, progress.part(0.3, 1, "Writing"))
 
         run.inform([f"{len(ids):,} of {len(target):,} features were given {listed(names, 40)}."])
         run.inform([f"Emptied, as these results have no such horizon: {listed(stale)}."] if stale else [])

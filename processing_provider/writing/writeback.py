@@ -107,9 +107,11 @@ def match_features(results: Column, target: Column) -> Ints:
             f"matches no id in '{target.table}'. It has {listed(pd.unique(wanted), 3)}, while the target has "
             f"{listed(pd.unique(known), 3)}. Check TARGET_ID and INPUT_ID."
         )
-    shared = np.intersect1d(known_keys, keys[keys >= 0])
-    for column, ids, numbers in ((results, wanted, keys), (target, known, known_keys)):
-        repeated = pd.Series(numbers).duplicated().to_numpy() & np.isin(numbers, shared)
+    uses = [np.bincount(numbers + 1, minlength=len(known) + 1) for numbers in (keys, known_keys)]
+    shared = (uses[0] > 0) & (uses[1] > 0)
+    shared[0] = False
+    for column, ids, numbers, used in ((results, wanted, keys, uses[0]), (target, known, known_keys, uses[1])):
+        repeated = (shared & (used > 1))[numbers + 1]
         if repeated.any():
             raise column.error(
                 f"is ambiguous: {listed(pd.unique(ids[repeated]), 5)} is on more than one feature. Nothing was written."
