@@ -25,7 +25,8 @@ class Notes:
     """The notes on the rows of one table, whose `labels` name the rows in examples. Give a count to number them."""
 
     def __init__(self, labels: Texts | int) -> None:
-        self._labels, count = (None, labels) if isinstance(labels, int) else (labels, len(labels))
+        self._labels: Texts | None = None if isinstance(labels, int) else labels
+        count = labels if isinstance(labels, int) else len(labels)
         self.counts: list[Count] = []
         self.noted: Flags = np.zeros(count, dtype=bool)
         self._texts: Texts = np.full(count, "", dtype=object)

@@ -25,7 +25,8 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: 
         return work(item)
 
     results = []
-    pool = ThreadPoolExecutor(WORKERS)
+    # Three long jobs on two cores end sooner side by side than with one left over.
+    pool = ThreadPoolExecutor(len(items) if WORKERS < len(items) < 2 * WORKERS else WORKERS)
     try:
         for result in pool.map(unless_cancelled, items):
             results.append(result)

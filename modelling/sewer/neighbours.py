@@ -97,14 +97,17 @@ class Neighbourhood:
         places = _places(self.pipes, self.codes, traits)
         units = np.r_[1, spacing, 1, 3, np.ones(len(traits))]
         start = np.r_[1, 2, 0.5, 0.5, np.full(len(traits), 0.8)]
-        firsts, seconds = places[one], places[other]
+        firsts, seconds, stretch = places[one], places[other], np.outer(scale, units)
 
         def misfit(scaled: Floats) -> Floats:
             return np.r_[_covariances(firsts, seconds, scaled * units) * scale - products, 2 * (scaled - start)]
 
+        def slopes(scaled: Floats) -> Floats:
+            return np.vstack([_slopes(firsts, seconds, scaled * units) * stretch, 2 * np.eye(len(start))])
+
         lower = np.r_[0, 0.1, 0, 0.1, np.zeros(len(traits))]
         upper = np.r_[2.5, 8, 1, 10, np.ones(len(traits))]
-        fitted = least_squares(misfit, start, bounds=(lower, upper), method="dogbox", ftol=1e-4, max_nfev=12)
+        fitted = least_squares(misfit, start, slopes, (lower, upper), method="dogbox", ftol=1e-4, max_nfev=12)
         return Likeness(traits, fitted.x * units)
 
     def listener(self, likeness: Likeness) -> "Listener":
@@ -156,6 +159,28 @@ def _covariances(ones: Floats, others: Floats, parameters: Floats) -> Floats:
     for pair in range(len(ones)):
         values[pair] = _covariance(ones, pair, others, pair, parameters)
     return values
+
+
+@kernel
+def _slopes(ones: Floats, others: Floats, parameters: Floats) -> Floats:
+    """Of each pair's covariance in each parameter. Finding them by differences took a third of a small training."""
+    variance, reach, any_age, age_scale = parameters[:_FACTORS]
+    slopes = np.zeros((len(ones), len(parameters)))
+    for pair in range(len(ones)):
+        distance = np.sqrt((ones[pair, 0] - others[pair, 0]) ** 2 + (ones[pair, 1] - others[pair, 1]) ** 2)
+        like_age = 1 / (1 + abs(ones[pair, 2] - others[pair, 2]) / age_scale)
+        by_age, rest = any_age + (1 - any_age) * like_age, np.exp(-distance / reach)
+        for factor in range(_FACTORS, len(parameters)):
+            if ones[pair, factor - 1] != others[pair, factor - 1]:
+                for earlier in range(_FACTORS, factor):
+                    slopes[pair, earlier] *= parameters[factor]
+                slopes[pair, factor] = variance * by_age * rest
+                rest *= parameters[factor]
+        slopes[pair, _VARIANCE] = by_age * rest
+        slopes[pair, _REACH] = variance * by_age * rest * distance / reach**2
+        slopes[pair, _ANY_AGE] = variance * rest * (1 - like_age)
+        slopes[pair, _AGE_SCALE] = variance * rest * (1 - any_age) * like_age * (1 - like_age) / age_scale
+    return slopes
 
 
 @kernel

@@ -12,7 +12,7 @@ from pipe_outlook.modelling.nearest import Nearest
 from pipe_outlook.modelling.progress import SILENT
 from pipe_outlook.modelling.sewer import InspectionFields, NetworkFields, Settings, predict, train
 from pipe_outlook.modelling.sewer.logistic import fit_logistic
-from pipe_outlook.modelling.sewer.neighbours import MOST_ALIKE, _covariances, _krige
+from pipe_outlook.modelling.sewer.neighbours import MOST_ALIKE, _covariances, _krige, _slopes
 
 
 def test_twenty_year_shares_are_near_the_invented_truth():
@@ -113,3 +113,12 @@ def test_of_places_that_coincide_only_as_many_are_kept_as_can_be_asked_for():
     assert found[0, 0] == 500
     assert set(found[0, 1:]) <= {0, 1, 2}
     assert found[1].tolist() == [501] * 3
+
+
+def test_the_slopes_of_a_covariance_equal_its_differences():
+    rng = np.random.default_rng(0)
+    ones, others = (np.c_[rng.random((50, 3)) * 80, rng.integers(2, size=(50, 3))] for _ in range(2))
+    parameters = np.array([1.2, 60, 0.4, 3, 0.7, 0, 0.9])
+    steps = 1e-6 * np.eye(len(parameters))
+    expected = [_covariances(ones, others, parameters + s) - _covariances(ones, others, parameters - s) for s in steps]
+    assert _slopes(ones, others, parameters) == pytest.approx(np.transpose(expected) / 2e-6, abs=1e-7)
