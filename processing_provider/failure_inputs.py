@@ -90,7 +90,7 @@ def read_layers(
     """PIPES and, if given, BREAKS, in the same metres. Keep the features of a layer that will be written again."""
     from .reading.frames import read_layer
 
-    pipes, breaks, more = run.layers["PIPES"], run.layers.get("BREAKS"), [*more_fields, "fid"]
+    pipes, breaks, more = run.layers["PIPES"], run.layers.get("BREAKS"), list(more_fields)
     crs, reading = pipes.metric_crs(run.context), progress.part(0, 0.8, "Reading the layers")
     mains = read_layer(pipes, [*network.names(), *more], run.context, reading, crs, keep_pipes)
     if breaks is None:

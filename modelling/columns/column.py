@@ -141,11 +141,10 @@ class Table:
 
     def check_renamed(self, own: Sequence[str], records: "Table | None", of_records: Sequence[str]) -> None:
         """Given the fields that a model reads. After a slip on either side, the old field would be used unnoticed."""
-        used = [*own, *of_records]
+        used, tables = [*own, *of_records], [self] if records is None else [self, records]
         for old, new in self.renamed.items():
             if not (find_field(old, used) or find_field(new, used)):
                 raise InputError(f"FIELD_MAP renames '{old}', but the model's fields are {listed(used, 30)}.")
-            tables = [self] if records is None else [self, records]
             is_read = records is not None or find_field(old, own)
             if is_read and not any(replace(table, renamed={}).find(new) for table in tables):
                 raise InputError(f"Check FIELD_MAP: there is no field '{new}' in {listed(t.name for t in tables)}.")

@@ -163,7 +163,7 @@ def _covariances(ones: Floats, others: Floats, parameters: Floats) -> Floats:
 
 @kernel
 def _slopes(ones: Floats, others: Floats, parameters: Floats) -> Floats:
-    """Of each pair's covariance in each parameter. Finding them by differences took a third of a small training."""
+    """Of each pair's covariance in each parameter. Differences would need a pass for each parameter."""
     variance, reach, any_age, age_scale = parameters[:_FACTORS]
     slopes = np.zeros((len(ones), len(parameters)))
     for pair in range(len(ones)):

@@ -61,7 +61,7 @@ class AddSurroundings(Algorithm):
         progress, source, others, name = run.progress, run.layers["INPUT"], run.layers["FEATURES"], _checked_name(run)
         require_both_or_no_crs(source, others)
         crs, reading = source.metric_crs(run.context), progress.part(0, 0.3, "Reading the layers")
-        layer = read_layer(source, [run.text("GROUP_BY"), "fid"], run.context, reading, crs, keep_features=True)
+        layer = read_layer(source, [run.text("GROUP_BY")], run.context, reading, crs, keep_features=True)
         features = read_layer(others, [run.text("FIELD")], run.context, progress.part(0.3, 0.5), crs).frame
         values = _measure(run, layer.frame, features, progress.part(0.5, 0.7, "Measuring"))
         if empty := int(values.isna().sum()):
